@@ -1,0 +1,26 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The names under which reviews are served and authorized.
+const (
+	GroupName            = "review.claimcheck.dev"
+	StorageAccessReviews = "storageaccessreviews"
+	DeviceClassReviews   = "deviceclassreviews"
+	// VerbInspect, granted cluster-wide, unlocks the fields of Inspection and status.detail.
+	VerbInspect = "inspect"
+)
+
+// SchemeGroupVersion is the group and version of the review API.
+var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
+
+// AddToScheme registers the review types.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(SchemeGroupVersion, &StorageAccessReview{}, &DeviceClassReview{})
+	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
+	return nil
+}

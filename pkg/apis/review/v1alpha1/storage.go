@@ -1,0 +1,51 @@
+package v1alpha1
+
+import (
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// +genclient
+// +genclient:onlyVerbs=create
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// StorageAccessReview asks whether a PersistentVolumeClaim would be admitted. Nothing is stored.
+type StorageAccessReview struct {
+	metav1.TypeMeta `json:",inline"`
+	// metadata names the claim's namespace. The name is optional.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is the question.
+	Spec StorageAccessReviewSpec `json:"spec"`
+	// status is the answer. One sent by the client is ignored.
+	// +optional
+	Status StorageAccessReviewStatus `json:"status,omitzero"`
+}
+
+// StorageAccessReviewSpec describes a request for a PersistentVolumeClaim.
+type StorageAccessReviewSpec struct {
+	// claim is the PersistentVolumeClaim as it would be submitted. Fields that no policy reads may
+	// be left out.
+	// +required
+	Claim *corev1.PersistentVolumeClaim `json:"claim,omitempty"`
+	// operation is CREATE (the default) or UPDATE.
+	// +optional
+	Operation admissionv1.Operation `json:"operation,omitempty"`
+	// oldClaim is the stored claim, for UPDATE. Omitted, it is the same claim, still Pending and
+	// without volumeName.
+	// +optional
+	OldClaim *corev1.PersistentVolumeClaim `json:"oldClaim,omitempty"`
+
+	Inspection `json:",inline"`
+}
+
+// StorageAccessReviewStatus is what admission would do with the claim.
+type StorageAccessReviewStatus struct {
+	Verdict `json:",inline"`
+
+	// claim is the claim as admission would change it. It is absent if nothing would change.
+	// +optional
+	Claim *corev1.PersistentVolumeClaim `json:"claim,omitempty"`
+}

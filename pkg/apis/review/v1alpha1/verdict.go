@@ -1,0 +1,97 @@
+package v1alpha1
+
+// Decision says whether something is allowed and, if not, why.
+type Decision struct {
+	// allowed is true if admission would let the request pass.
+	Allowed bool `json:"allowed"`
+	// reason is a stable name for the cause of a denial.
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
+	// message says what was refused, by which rule, and what would help. Admission gives the same.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// rule is the rule that decided, if one did.
+	// +optional
+	Rule *RuleRef `json:"rule,omitempty"`
+}
+
+// Verdict is the part of the answer that all reviews share.
+type Verdict struct {
+	Decision `json:",inline"`
+
+	// detail is what the message must not tell. Only callers with the verb "inspect" get it.
+	// +optional
+	Detail string `json:"detail,omitempty"`
+	// tenant is the Tenant of the namespace, if it has one.
+	// +optional
+	Tenant string `json:"tenant,omitempty"`
+	// audits are the audit rules that would fire.
+	// +optional
+	// +listType=atomic
+	Audits []RuleRef `json:"audits,omitempty"`
+	// trace says what became of every rule, if spec.trace asked for it.
+	// +optional
+	// +listType=atomic
+	Trace []RuleTrace `json:"trace,omitempty"`
+}
+
+// RuleRef points at one of a Tenant's rules.
+type RuleRef struct {
+	// index is the position in the Tenant's spec.rules, from 0.
+	Index int32 `json:"index"`
+	// name is that of the entry of storage.volumes that matched, if it has one.
+	// +optional
+	Name string `json:"name,omitempty"`
+	// action is allow, deny or audit; or merge, for a device default.
+	// +optional
+	Action string `json:"action,omitempty"`
+}
+
+// RuleTrace says whether a rule matched or which step skipped it.
+type RuleTrace struct {
+	RuleRef `json:",inline"`
+
+	// matched is true if the rule matched the claim.
+	Matched bool `json:"matched"`
+	// step is where the rule's evaluation ended.
+	Step Step `json:"step"`
+	// message says why.
+	Message string `json:"message"`
+}
+
+// Step is a stage in the evaluation of a rule.
+type Step string
+
+// The steps, in the order in which they run.
+const (
+	// StepScope skips a rule that has nothing to say about this request.
+	StepScope             Step = "scope"
+	StepNamespaceSelector Step = "namespaceSelector"
+	StepAudience          Step = "audience"
+	StepConditions        Step = "conditions"
+	// StepValidation stops at a rule that is broken.
+	StepValidation Step = "validation"
+	StepMatch      Step = "match"
+)
+
+// Reason is a stable name for the cause of a denial.
+type Reason string
+
+// The reasons. docs/reasons.md says what to do about each.
+const (
+	ReasonCrossTenantVolume       Reason = "CrossTenantVolume"
+	ReasonVolumeNotGranted        Reason = "VolumeNotGranted"
+	ReasonVolumeDeniedByRule      Reason = "VolumeDeniedByRule"
+	ReasonVolumeNotFound          Reason = "VolumeNotFound"
+	ReasonVolumeDeleting          Reason = "VolumeDeleting"
+	ReasonStorageClassRequired    Reason = "StorageClassRequired"
+	ReasonStorageClassForbidden   Reason = "StorageClassForbidden"
+	ReasonDeviceClassDeniedByRule Reason = "DeviceClassDeniedByRule"
+	ReasonDeviceClassNotAllowed   Reason = "DeviceClassNotAllowed"
+	ReasonDeviceClassForbidden    Reason = "DeviceClassForbidden"
+	ReasonDeviceClassNotFound     Reason = "DeviceClassNotFound"
+	ReasonConditionError          Reason = "ConditionError"
+	ReasonInvalidPolicy           Reason = "InvalidPolicy"
+	ReasonTenantUnresolved        Reason = "TenantUnresolved"
+	ReasonNamespaceNotFound       Reason = "NamespaceNotFound"
+)

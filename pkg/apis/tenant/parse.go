@@ -1,0 +1,206 @@
+package tenant
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	kjson "sigs.k8s.io/json"
+)
+
+var (
+	specPath  = field.NewPath("spec")
+	rulesPath = specPath.Child("rules")
+)
+
+// Parse returns the typed view of a Tenant. What cannot be decoded becomes a fault of the part
+// that it belongs to. Values are not validated yet, since they may be templates.
+func Parse(t *Tenant) *Spec {
+	var spec struct {
+		Owners         json.RawMessage `json:"owners"`
+		Rules          json.RawMessage `json:"rules"`
+		StorageClasses json.RawMessage `json:"storageClasses"`
+		DeviceClasses  json.RawMessage `json:"deviceClasses"`
+	}
+	if faults := decode(t.Spec, &spec, specPath); faults != nil {
+		return &Spec{StorageClasses: &ClassList{Faults: faults}, DeviceClasses: &ClassList{Faults: faults}}
+	}
+	parsed := &Spec{
+		StorageClasses: parseClassList(spec.StorageClasses, storageClassesPath),
+		DeviceClasses:  parseClassList(spec.DeviceClasses, deviceClassesPath),
+	}
+
+	var status struct {
+		Owners []Subject `json:"owners"`
+	}
+	parsed.OwnerFaults = append(decode(spec.Owners, &parsed.Owners, specPath.Child("owners")),
+		decode(t.Status, &status, field.NewPath("status"))...)
+	parsed.Owners = append(parsed.Owners, status.Owners...)
+
+	var rules []json.RawMessage
+	if faults := decode(spec.Rules, &rules, rulesPath); faults != nil {
+		parsed.Blocks = unreadable(Block{Path: rulesPath}, faults, TopicVolumes, TopicDeviceClasses)
+	}
+	for i, rule := range rules {
+		parsed.Blocks = append(parsed.Blocks, parseRule(i, rule)...)
+	}
+	return parsed
+}
+
+func parseClassList(data json.RawMessage, path *field.Path) *ClassList {
+	if absent(data) {
+		return nil
+	}
+	list := &ClassList{}
+	list.Faults = decodeStrict(data, list, path)
+	return list
+}
+
+func parseRule(index int, data json.RawMessage) []Block {
+	var rule struct {
+		NamespaceSelector json.RawMessage `json:"namespaceSelector"`
+		Audience          json.RawMessage `json:"audience"`
+		Enforce           json.RawMessage `json:"enforce"`
+		Mutate            json.RawMessage `json:"mutate"`
+	}
+	path := rulesPath.Index(index)
+	scope := Block{Rule: index, Path: path}
+	if faults := decode(data, &rule, path); faults != nil {
+		return unreadable(scope, faults, TopicVolumes, TopicDeviceClasses)
+	}
+	scope.Faults.NamespaceSelector = decodeStrict(rule.NamespaceSelector, &scope.NamespaceSelector, path.Child("namespaceSelector"))
+	scope.Faults.Audience = decodeStrict(rule.Audience, &scope.Audience, path.Child("audience"))
+
+	blocks := append(parseMutations(scope, rule.Mutate), parseEnforcement(scope, rule.Enforce)...)
+	if len(blocks) == 0 {
+		return []Block{scope}
+	}
+	return blocks
+}
+
+// body is the shape that enforce and the entries of mutate share.
+type body struct {
+	Action     json.RawMessage `json:"action"`
+	Conditions json.RawMessage `json:"conditions"`
+	Storage    json.RawMessage `json:"storage"`
+	Devices    json.RawMessage `json:"devices"`
+}
+
+// block starts a block with the body's action and conditions.
+func (b *body) block(scope Block, topic Topic, defaultAction string) Block {
+	scope.Topic = topic
+	scope.Faults.Conditions = decodeStrict(b.Conditions, &scope.Conditions, scope.Path.Child("conditions"))
+	scope.Faults.Body = decode(b.Action, &scope.Action, scope.Path.Child("action"))
+	scope.Action = cmp.Or(scope.Action, defaultAction)
+	return scope
+}
+
+func parseEnforcement(scope Block, data json.RawMessage) []Block {
+	scope.Path = scope.Path.Child("enforce")
+	var enforce body
+	if faults := decode(data, &enforce, scope.Path); faults != nil {
+		return unreadable(scope, faults, TopicVolumes, TopicDeviceClasses)
+	}
+	var blocks []Block
+	if !absent(enforce.Storage) {
+		var storage struct {
+			Volumes []VolumeMatcher `json:"volumes"`
+		}
+		block := enforce.block(scope, TopicVolumes, ActionDeny)
+		block.Faults.Body = append(block.Faults.Body, decodeStrict(enforce.Storage, &storage, scope.Path.Child("storage"))...)
+		block.Volumes = storage.Volumes
+		blocks = append(blocks, block)
+	}
+	if !absent(enforce.Devices) {
+		var devices struct {
+			Classes []ClassMatcher `json:"classes"`
+		}
+		block := enforce.block(scope, TopicDeviceClasses, ActionDeny)
+		block.Faults.Body = append(block.Faults.Body, decodeStrict(enforce.Devices, &devices, scope.Path.Child("devices"))...)
+		block.Classes = devices.Classes
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+func parseMutations(scope Block, data json.RawMessage) []Block {
+	path := scope.Path.Child("mutate")
+	var mutations []body
+	if faults := decode(data, &mutations, path); faults != nil {
+		return unreadable(scope, faults, TopicDeviceDefault)
+	}
+	if len(mutations) > MaxEntries {
+		return unreadable(scope, field.ErrorList{field.TooMany(path, len(mutations), MaxEntries)}, TopicDeviceDefault)
+	}
+	var blocks []Block
+	for i, mutation := range mutations {
+		if absent(mutation.Devices) {
+			continue
+		}
+		var devices struct {
+			Class string `json:"class"`
+		}
+		scope.Path = path.Index(i)
+		block := mutation.block(scope, TopicDeviceDefault, ActionMerge)
+		block.Faults.Body = append(block.Faults.Body, decodeStrict(mutation.Devices, &devices, scope.Path.Child("devices"))...)
+		block.DefaultClass = devices.Class
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+// unreadable stands in for text that might have been about any of the topics.
+func unreadable(scope Block, faults field.ErrorList, topics ...Topic) []Block {
+	blocks := make([]Block, len(topics))
+	for i, topic := range topics {
+		blocks[i] = scope
+		blocks[i].Topic, blocks[i].Faults.Body = topic, slices.Clone(faults)
+	}
+	return blocks
+}
+
+func absent(data json.RawMessage) bool { return len(data) == 0 || string(data) == "null" }
+
+// decode passes over unknown keys: they are the parts of Capsule that claimcheck ignores.
+func decode[T any](data json.RawMessage, into *T, path *field.Path) field.ErrorList {
+	if absent(data) {
+		return nil
+	}
+	return malformed(kjson.UnmarshalCaseSensitivePreserveInts(data, into), path)
+}
+
+// decodeStrict refuses unknown keys, since a misspelt one would change a rule's meaning unseen.
+func decodeStrict[T any](data json.RawMessage, into *T, path *field.Path) field.ErrorList {
+	if absent(data) {
+		return nil
+	}
+	unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
+	faults := malformed(err, path)
+	for _, err := range unknown {
+		fault := field.Forbidden(path, "unknown field")
+		if located, ok := errors.AsType[kjson.FieldError](err); ok {
+			if located.FieldPath()[0] != '[' {
+				fault.Field += "."
+			}
+			fault.Field += located.FieldPath()
+		}
+		faults = append(faults, fault)
+	}
+	return faults
+}
+
+func malformed(err error, path *field.Path) field.ErrorList {
+	if err == nil {
+		return nil
+	}
+	detail := err.Error()
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field != "" {
+			path = path.Child(mismatch.Field)
+		}
+		detail = "found " + mismatch.Value + ", expected " + mismatch.Type.Kind().String()
+	}
+	return field.ErrorList{field.TypeInvalid(path, field.OmitValueType{}, detail)}
+}

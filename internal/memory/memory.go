@@ -1,0 +1,113 @@
+// Package memory is an engine.State made of given objects: a cluster described in files, or the
+// assumptions of a review laid over the real one.
+package memory
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// Objects holds objects by name.
+type Objects struct {
+	Namespaces     map[string]*corev1.Namespace
+	Policies       map[string]*engine.Policy
+	Volumes        map[string]*corev1.PersistentVolume
+	StorageClasses map[string]*storagev1.StorageClass
+	DeviceClasses  map[string]*resourcev1.DeviceClass
+	Configurations map[string]*tenant.CapsuleConfiguration
+}
+
+// Add takes in the objects of the kinds that the engine reads, and passes over the rest. A later
+// object replaces an earlier one of its name.
+func (o *Objects) Add(objects ...metav1.Object) {
+	for _, object := range objects {
+		name := object.GetName()
+		switch object := object.(type) {
+		case *corev1.Namespace:
+			// Kubernetes gives every namespace this label.
+			named := object.DeepCopy()
+			metav1.SetMetaDataLabel(&named.ObjectMeta, corev1.LabelMetadataName, name)
+			put(&o.Namespaces, name, named)
+		case *tenant.Tenant:
+			put(&o.Policies, name, engine.NewPolicy(object))
+		case *corev1.PersistentVolume:
+			put(&o.Volumes, name, object)
+		case *storagev1.StorageClass:
+			put(&o.StorageClasses, name, object)
+		case *resourcev1.DeviceClass:
+			put(&o.DeviceClasses, name, object)
+		case *tenant.CapsuleConfiguration:
+			put(&o.Configurations, name, object)
+		}
+	}
+}
+
+func put[T any](objects *map[string]*T, name string, object *T) {
+	if *objects == nil {
+		*objects = map[string]*T{}
+	}
+	(*objects)[name] = object
+}
+
+// Over returns a State in which the objects hide those of base. With a nil base, they are all
+// that exists.
+func (o *Objects) Over(base engine.State) engine.State { return &state{o, base} }
+
+type state struct {
+	objects *Objects
+	base    engine.State
+}
+
+func get[T any](ctx context.Context, name string, own map[string]*T, base engine.State, read func(engine.State, context.Context, string) (*T, error)) (*T, error) {
+	if object, ok := own[name]; ok || base == nil {
+		return object, nil
+	}
+	return read(base, ctx, name)
+}
+
+func (s *state) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	return get(ctx, name, s.objects.Namespaces, s.base, engine.State.Namespace)
+}
+
+func (s *state) Policy(ctx context.Context, name string) (*engine.Policy, error) {
+	return get(ctx, name, s.objects.Policies, s.base, engine.State.Policy)
+}
+
+func (s *state) Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
+	return get(ctx, name, s.objects.Volumes, s.base, engine.State.Volume)
+}
+
+func (s *state) StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
+	return get(ctx, name, s.objects.StorageClasses, s.base, engine.State.StorageClass)
+}
+
+func (s *state) DeviceClass(ctx context.Context, name string) (*resourcev1.DeviceClass, error) {
+	return get(ctx, name, s.objects.DeviceClasses, s.base, engine.State.DeviceClass)
+}
+
+func (s *state) Configuration(ctx context.Context, name string) (*tenant.CapsuleConfiguration, error) {
+	return get(ctx, name, s.objects.Configurations, s.base, engine.State.Configuration)
+}
+
+func (s *state) StorageClasses(ctx context.Context) ([]*storagev1.StorageClass, error) {
+	classes := slices.Collect(maps.Values(s.objects.StorageClasses))
+	if s.base == nil {
+		return classes, nil
+	}
+	underlying, err := s.base.StorageClasses(ctx)
+	for _, class := range underlying {
+		if s.objects.StorageClasses[class.Name] == nil {
+			classes = append(classes, class)
+		}
+	}
+	return classes, err
+}

@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+)
+
+var errRequestCost = errors.New("the conditions have used up the request's cost limit")
+
+type conditionsOutcome struct {
+	// falseIndex is that of a false condition, which outranks the rest; or -1.
+	falseIndex int
+	// fault is the first condition that does not compile.
+	fault *field.Error
+	// failure is the first condition that raised an error.
+	failure *denial
+}
+
+func (v *evaluation) checkConditions(b *block) conditionsOutcome {
+	outcome := conditionsOutcome{falseIndex: -1}
+	if len(b.Faults.Conditions) > 0 {
+		return outcome
+	}
+	for i, condition := range b.Conditions {
+		compiled := v.programs.condition(condition.Expression)
+		if compiled.err != nil {
+			if outcome.fault == nil {
+				outcome.fault = conditionFault(&b.Block, i, compiled.err)
+			}
+			continue
+		}
+		holds, err := v.run(compiled)
+		switch {
+		case err == nil && !holds:
+			return conditionsOutcome{falseIndex: i}
+		case err != nil && outcome.failure == nil:
+			outcome.failure = deny(reviewv1.ReasonConditionError,
+				"the claim cannot be judged, because %s of rule %d of Tenant %q failed; ask an administrator, who can see the cause in a review's status.detail",
+				describeCondition(b, i), b.Rule, v.tenantName()).by(b.ref("")).withDetail("%s failed: %v", describeCondition(b, i), err)
+		}
+	}
+	return outcome
+}
+
+func (v *evaluation) run(compiled *program) (bool, error) {
+	if v.variables.cost >= requestCostLimit {
+		return false, errRequestCost
+	}
+	var (
+		result  ref.Val
+		details *cel.EvalDetails
+		err     error
+	)
+	// Only a loop can be interrupted, and watching the context costs as much as a short expression.
+	if compiled.loops {
+		result, details, err = compiled.ContextEval(v.ctx, &v.variables)
+	} else {
+		result, details, err = compiled.Eval(&v.variables)
+	}
+	if cost := details.ActualCost(); cost != nil {
+		v.variables.cost += *cost
+	}
+	if err != nil {
+		return false, err
+	}
+	holds, ok := result.(types.Bool)
+	if !ok {
+		return false, fmt.Errorf("the result is %s, not Boolean", result.Type().TypeName())
+	}
+	return bool(holds), nil
+}
+
+func conditionFault(b *tenant.Block, index int, err error) *field.Error {
+	return field.Invalid(b.Path.Child("conditions").Index(index).Child("expression"), field.OmitValueType{}, err.Error())
+}
+
+func describeCondition(b *block, index int) string {
+	if name := b.Conditions[index].Name; name != "" {
+		return fmt.Sprintf("condition %q", name)
+	}
+	return fmt.Sprintf("condition %d", index)
+}

@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"iter"
+
+	resourcev1 "k8s.io/api/resource/v1"
+)
+
+// Reference is one place where a claim or template names a DeviceClass.
+type Reference struct {
+	// Name is the request's, as "request/alternative" under firstAvailable.
+	Name string
+	// Request indexes the requests. Alternative indexes firstAvailable, and is -1 for exactly.
+	Request, Alternative int
+	// Class points into the object.
+	Class *string
+}
+
+// DeviceRequests returns the requests of a ResourceClaim or a ResourceClaimTemplate.
+func DeviceRequests(object Object) []resourcev1.DeviceRequest {
+	if template, ok := object.(*resourcev1.ResourceClaimTemplate); ok {
+		return template.Spec.Spec.Devices.Requests
+	}
+	return object.(*resourcev1.ResourceClaim).Spec.Devices.Requests
+}
+
+// References yields every class reference of a claim or template, in the order written.
+func References(object Object) iter.Seq[Reference] {
+	return func(yield func(Reference) bool) {
+		requests := DeviceRequests(object)
+		for i := range requests {
+			request := &requests[i]
+			if request.Exactly != nil && !yield(Reference{request.Name, i, -1, &request.Exactly.DeviceClassName}) {
+				return
+			}
+			for j := range request.FirstAvailable {
+				alternative := &request.FirstAvailable[j]
+				if !yield(Reference{request.Name + "/" + alternative.Name, i, j, &alternative.DeviceClassName}) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	celast "github.com/google/cel-go/common/ast"
+	lru "github.com/hashicorp/golang-lru/v2"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/cel/environment"
+)
+
+const (
+	// Costs are in CEL's units. Comparing all pairs of the 256 references that a claim can hold
+	// fits in one expression.
+	expressionCostLimit = 500_000
+	requestCostLimit    = 1_000_000
+
+	cachedPrograms = 4096
+	cachedPatterns = 8192
+)
+
+// programs compiles CEL and regular expressions on first use. Tenants share the equal ones.
+type programs struct {
+	environment func() (*cel.Env, error)
+	conditions  *lru.Cache[string, *program]
+	patterns    *lru.Cache[string, *regexp.Regexp]
+}
+
+// program is a compiled condition, or the reason why it does not compile.
+type program struct {
+	cel.Program
+	loops bool
+	err   error
+}
+
+func newPrograms() *programs {
+	// The constructors fail only for a size below one.
+	conditions, _ := lru.New[string, *program](cachedPrograms)
+	patterns, _ := lru.New[string, *regexp.Regexp](cachedPatterns)
+	return &programs{conditions: conditions, patterns: patterns, environment: sync.OnceValues(func() (*cel.Env, error) {
+		return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv().Extend(
+			cel.Variable(objectVariable, cel.DynType),
+			cel.Variable(requestVariable, cel.DynType),
+			cel.Variable(volumeVariable, cel.DynType),
+		)
+	})}
+}
+
+// pattern takes an expression that has passed validation.
+func (p *programs) pattern(expression string) *regexp.Regexp {
+	compiled, ok := p.patterns.Get(expression)
+	if !ok {
+		compiled = regexp.MustCompile(expression)
+		p.patterns.Add(expression, compiled)
+	}
+	return compiled
+}
+
+func (p *programs) condition(expression string) *program {
+	compiled, ok := p.conditions.Get(expression)
+	if !ok {
+		compiled = p.compile(expression)
+		p.conditions.Add(expression, compiled)
+	}
+	return compiled
+}
+
+func (p *programs) compile(expression string) *program {
+	env, checked, err := p.check(expression)
+	if err != nil {
+		return &program{err: err}
+	}
+	loops := celast.MatchDescendants(celast.NavigateAST(checked.NativeRep()), celast.KindMatcher(celast.ComprehensionKind))
+	compiled, err := env.Program(checked, cel.CostLimit(expressionCostLimit), cel.InterruptCheckFrequency(celconfig.CheckFrequency))
+	return &program{Program: compiled, loops: len(loops) > 0, err: err}
+}
+
+func (p *programs) check(expression string) (*cel.Env, *cel.Ast, error) {
+	env, err := p.environment()
+	if err != nil {
+		return nil, nil, err
+	}
+	checked, issues := env.Compile(expression)
+	if issues.Err() != nil {
+		problems := make([]string, len(issues.Errors()))
+		for i, issue := range issues.Errors() {
+			problems[i] = fmt.Sprintf("%d:%d: %s", issue.Location.Line(), issue.Location.Column()+1, issue.Message)
+		}
+		return nil, nil, fmt.Errorf("does not compile: %s", strings.Join(problems, "; "))
+	}
+	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
+		return nil, nil, fmt.Errorf("must be Boolean, not %s", result)
+	}
+	return env, checked, nil
+}

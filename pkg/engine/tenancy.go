@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+)
+
+// tenancy says whose a namespace is. With neither policy nor doubt, it is no Tenant's.
+type tenancy struct {
+	namespace *corev1.Namespace
+	policy    *Policy
+	// doubt is set if the namespace is missing, or its Tenant cannot be told.
+	doubt *denial
+}
+
+func (t *tenancy) tenantName() string {
+	if t.policy == nil {
+		return ""
+	}
+	return t.policy.Tenant.Name
+}
+
+func (e *Engine) resolve(ctx context.Context, name string) (tenancy, error) {
+	namespace, err := e.state.Namespace(ctx, name)
+	if err != nil {
+		return tenancy{}, fmt.Errorf("reading namespace %q: %w", name, err)
+	}
+	if namespace == nil {
+		return tenancy{doubt: deny(reviewv1.ReasonNamespaceNotFound,
+			"namespace %q does not exist; create it, or describe it in spec.assume.namespaceLabels", name)}, nil
+	}
+	label, labelled := namespace.Labels[tenant.Label]
+	if !labelled {
+		return tenancy{namespace: namespace}, nil
+	}
+	unresolved := func(problem, detail string) (tenancy, error) {
+		doubt := deny(reviewv1.ReasonTenantUnresolved,
+			"the Tenant of namespace %q cannot be told: its label %s %s; ask an administrator to correct it", name, tenant.Label, problem)
+		return tenancy{namespace: namespace, doubt: doubt.withDetail("%s", detail)}, nil
+	}
+	if label == "" {
+		return unresolved("is empty", "")
+	}
+	for _, owner := range namespace.OwnerReferences {
+		if owner.Kind == tenant.Kind && strings.HasPrefix(owner.APIVersion, tenant.SchemeGroupVersion.Group+"/") && owner.Name != label {
+			return unresolved("contradicts its owner reference", fmt.Sprintf("the label names Tenant %q, the owner reference %q", label, owner.Name))
+		}
+	}
+	policy, err := e.state.Policy(ctx, label)
+	if err != nil {
+		return tenancy{}, fmt.Errorf("reading the Tenant of namespace %q: %w", name, err)
+	}
+	if policy == nil {
+		return unresolved("names no Tenant", fmt.Sprintf("there is no Tenant %q", label))
+	}
+	return tenancy{namespace: namespace, policy: policy}, nil
+}

@@ -61,7 +61,7 @@ func (v *evaluation) run(compiled *program) (bool, error) {
 	)
 	// Only a loop can be interrupted, and watching the context costs as much as a short expression.
 	if compiled.loops {
-		result, details, err = compiled.ContextEval(v.ctx, &v.variables)
+		result, details, err = v.runLoop(compiled)
 	} else {
 		result, details, err = compiled.Eval(&v.variables)
 	}
@@ -76,6 +76,18 @@ func (v *evaluation) run(compiled *program) (bool, error) {
 		return false, fmt.Errorf("the result is %s, not Boolean", result.Type().TypeName())
 	}
 	return bool(holds), nil
+}
+
+// runLoop lets each Tenant run one loop at a time, so that a runaway takes at most one core.
+func (v *evaluation) runLoop(compiled *program) (ref.Val, *cel.EvalDetails, error) {
+	turn := v.policy.rules().loopTurn
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+		return compiled.ContextEval(v.ctx, &v.variables)
+	case <-v.ctx.Done():
+		return nil, nil, v.ctx.Err()
+	}
 }
 
 func conditionFault(b *tenant.Block, index int, err error) *field.Error {

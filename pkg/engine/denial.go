@@ -54,11 +54,3 @@ func invalidPolicy(tenantName string, fault *field.Error) *denial {
 	return deny(reviewv1.ReasonInvalidPolicy, "the claim cannot be judged, because %s of Tenant %q is invalid; ask an administrator to correct it",
 		fault.Field, tenantName).withDetail("%v", fault)
 }
-
-// describeRule gives "rule 2" or `rule 2 ("quarantine")`.
-func describeRule(rule reviewv1.RuleRef) string {
-	if rule.Name == "" {
-		return fmt.Sprintf("rule %d", rule.Index)
-	}
-	return fmt.Sprintf("rule %d (%q)", rule.Index, rule.Name)
-}

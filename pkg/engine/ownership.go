@@ -32,7 +32,8 @@ type Ownership struct {
 // ClaimReader reads a PersistentVolumeClaim, and returns nil if there is none.
 type ClaimReader func(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error)
 
-// Ownership tells whether the volume's label should change. It reads the claim only if it must.
+// Ownership tells whether the volume's label should change. It reads the claim only if it must;
+// if that fails, the result still names the Tenant.
 func (e *Engine) Ownership(ctx context.Context, volume *corev1.PersistentVolume, readClaim ClaimReader) (Ownership, error) {
 	ref := volume.Spec.ClaimRef
 	if ref == nil {
@@ -60,7 +61,7 @@ func (e *Engine) Ownership(ctx context.Context, volume *corev1.PersistentVolume,
 
 	claim, err := readClaim(ctx, ref.Namespace, ref.Name)
 	if err != nil {
-		return Ownership{}, err
+		return result, err
 	}
 	named := claim != nil && isReservedFor(volume, claim)
 	switch {

@@ -30,6 +30,7 @@ type rules struct {
 	storageClasses *classList
 	deviceClasses  *classList
 	blocks         []*block
+	loopTurn       chan struct{}
 	// rendered maps a namespace's name to its rendering. It is nil if no rule has a template.
 	rendered *lru.Cache
 }
@@ -44,6 +45,7 @@ func (p *Policy) rules() *rules {
 		spec := tenant.Parse(p.Tenant)
 		spec.ValidateClassLists()
 		p.compiled = &rules{
+			loopTurn:       make(chan struct{}, 1),
 			owners:         spec.Owners,
 			ownersBroken:   len(spec.OwnerFaults) > 0,
 			storageClasses: compileClassList(spec.StorageClasses),

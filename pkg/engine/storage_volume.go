@@ -82,7 +82,7 @@ func (v *evaluation) judgeGrants(claim *corev1.PersistentVolumeClaim, volume *co
 			volume.Name, v.tenantName(), tenant.Label, v.tenantName())
 	case last.Action == tenant.ActionDeny:
 		refused = deny(reviewv1.ReasonVolumeDeniedByRule, "PersistentVolume %q is denied by %s of Tenant %q; name another volume, or ask an administrator",
-			volume.Name, describeRule(*last), v.tenantName()).by(*last)
+			volume.Name, last.Describe(), v.tenantName()).by(*last)
 	default:
 		return reviewv1.Verdict{Decision: reviewv1.Decision{Allowed: true, Rule: last}}, nil
 	}

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "fmt"
+
 // Decision says whether something is allowed and, if not, why.
 type Decision struct {
 	// allowed is true if admission would let the request pass.
@@ -45,6 +47,14 @@ type RuleRef struct {
 	// action is allow, deny or audit; or merge, for a device default.
 	// +optional
 	Action string `json:"action,omitempty"`
+}
+
+// Describe gives "rule 2" or `rule 2 ("quarantine")`.
+func (r RuleRef) Describe() string {
+	if r.Name == "" {
+		return fmt.Sprintf("rule %d", r.Index)
+	}
+	return fmt.Sprintf("rule %d (%q)", r.Index, r.Name)
 }
 
 // RuleTrace says whether a rule matched or which step skipped it.

@@ -1,0 +1,96 @@
+package limit
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+const (
+	// A body over lightBytes needs one of a few places, since decoding multiplies its size.
+	lightBytes  = 64 << 10
+	heavyPlaces = 2
+	heavyWait   = time.Second
+
+	// MaxValues bounds what a body may decode to. Three bytes of "{}," can make a struct of 300.
+	MaxValues = 100_000
+)
+
+var buffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
+
+// Bodies reads request bodies under a limit.
+type Bodies struct {
+	maxBytes int64
+	heavy    chan struct{}
+}
+
+// NewBodies refuses bodies over maxBytes.
+func NewBodies(maxBytes int64) *Bodies {
+	return &Bodies{maxBytes: maxBytes, heavy: make(chan struct{}, heavyPlaces)}
+}
+
+// With hands the request's body to use, which must not keep it. An error is an API status.
+func (b *Bodies) With(request *http.Request, use func(body []byte)) error {
+	if request.ContentLength > b.maxBytes {
+		return b.tooLarge()
+	}
+	buffer := buffers.Get().(*bytes.Buffer)
+	buffer.Reset()
+	if err := readUpTo(buffer, request.Body, lightBytes); err != nil {
+		return err
+	}
+	// Aliases can make any YAML heavy.
+	if buffer.Len() <= lightBytes && !strings.Contains(strings.ToLower(request.Header.Get("Content-Type")), "yaml") {
+		defer buffers.Put(buffer)
+		use(buffer.Bytes())
+		return nil
+	}
+
+	waiting, cancel := context.WithTimeout(request.Context(), heavyWait)
+	defer cancel()
+	select {
+	case b.heavy <- struct{}{}:
+		defer func() { <-b.heavy }()
+	case <-waiting.Done():
+		return errBusy
+	}
+	if err := readUpTo(buffer, request.Body, b.maxBytes); err != nil {
+		return err
+	}
+	if int64(buffer.Len()) > b.maxBytes {
+		return b.tooLarge()
+	}
+	if countValues(buffer.Bytes()) > MaxValues {
+		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d values", MaxValues))
+	}
+	use(buffer.Bytes())
+	return nil
+}
+
+// readUpTo reads one byte past the limit, so that the caller can see that there is more.
+func readUpTo(buffer *bytes.Buffer, body io.Reader, limit int64) error {
+	if _, err := buffer.ReadFrom(io.LimitReader(body, limit+1-int64(buffer.Len()))); err != nil {
+		return apierrors.NewBadRequest("reading the body: " + err.Error())
+	}
+	return nil
+}
+
+func (b *Bodies) tooLarge() error {
+	return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d bytes", b.maxBytes))
+}
+
+// countValues overestimates: in JSON and YAML, one of these bytes precedes every entry of a list or map.
+func countValues(body []byte) int {
+	count := 0
+	for _, separator := range []byte(",[{\n") {
+		count += bytes.Count(body, []byte{separator})
+	}
+	return count
+}

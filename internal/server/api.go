@@ -1,0 +1,87 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apiserver/pkg/registry/rest"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/apiserver/pkg/util/compatibility"
+
+	"github.com/claimcheck/claimcheck/internal/diagnosis"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/registry"
+)
+
+var (
+	scheme = newScheme()
+	codecs = serializer.NewCodecFactory(scheme)
+)
+
+func newScheme() *runtime.Scheme {
+	s := runtime.NewScheme()
+	utilruntime.Must(reviewv1.AddToScheme(s))
+	// With one version and no storage, the served types are their own hub, and nothing is converted.
+	s.AddKnownTypes(schema.GroupVersion{Group: reviewv1.GroupName, Version: runtime.APIVersionInternal},
+		&reviewv1.StorageAccessReview{}, &reviewv1.DeviceClassReview{})
+	utilruntime.Must(s.SetVersionPriority(reviewv1.SchemeGroupVersion))
+	unversioned := schema.GroupVersion{Version: "v1"}
+	metav1.AddToGroupVersion(s, unversioned)
+	s.AddUnversionedTypes(unversioned, &metav1.Status{}, &metav1.APIVersions{}, &metav1.APIGroupList{}, &metav1.APIGroup{}, &metav1.APIResourceList{})
+	return s
+}
+
+// textCodecs leave protobuf out, which the review types have no code for.
+type textCodecs struct{ runtime.NegotiatedSerializer }
+
+func (c textCodecs) SupportedMediaTypes() []runtime.SerializerInfo {
+	return slices.DeleteFunc(slices.Clone(c.NegotiatedSerializer.SupportedMediaTypes()),
+		func(info runtime.SerializerInfo) bool { return !info.EncodesAsText })
+}
+
+func newGenericConfig(o *Options) (*genericapiserver.Config, error) {
+	config := genericapiserver.NewConfig(codecs)
+	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
+	config.EnableProfiling, config.ShutdownDelayDuration = o.profiling, o.shutdownDelay
+	// Reviews have a limit of their own, which is fair among users and spares no administrator.
+	config.MaxMutatingRequestsInFlight = 0
+	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
+		return genericapiserver.DefaultBuildHandlerChain(withLimits(api, o.maxReviews), c)
+	}
+	config.OpenAPIConfig, config.OpenAPIV3Config = openAPIConfigs()
+
+	o.authentication.RemoteKubeConfigFile = cmp.Or(o.authentication.RemoteKubeConfigFile, o.kubeconfig)
+	o.authorization.RemoteKubeConfigFile = cmp.Or(o.authorization.RemoteKubeConfigFile, o.kubeconfig)
+	if err := o.serving.ApplyToConfig(config); err != nil {
+		return nil, err
+	}
+	return config, errors.Join(
+		o.authentication.ApplyTo(&config.Authentication, config.SecureServing, config.OpenAPIConfig),
+		o.authorization.ApplyTo(&config.Authorization),
+		o.audit.ApplyTo(config),
+	)
+}
+
+func newAPIServer(config *genericapiserver.Config, p *parts) (*genericapiserver.GenericAPIServer, error) {
+	api, err := config.Complete(nil).New(name, genericapiserver.NewEmptyDelegate())
+	if err != nil {
+		return nil, err
+	}
+	with := func(problems ...diagnosis.Problem) registry.Config {
+		return registry.Config{Engine: p.engine, Authorizer: config.Authorization.Authorizer, Caveats: func() []string { return p.monitor.Warnings(problems...) }}
+	}
+	group := genericapiserver.NewDefaultAPIGroupInfo(reviewv1.GroupName, scheme, metav1.ParameterCodec, codecs)
+	group.NegotiatedSerializer = textCodecs{codecs}
+	group.VersionedResourcesStorageMap[reviewv1.SchemeGroupVersion.Version] = map[string]rest.Storage{
+		reviewv1.StorageAccessReviews: registry.StorageAccessReviews(with(diagnosis.CapsuleClaimWebhook, diagnosis.TenantFieldsPruned)),
+		reviewv1.DeviceClassReviews:   registry.DeviceClassReviews(with(diagnosis.DeviceAPITooOld, diagnosis.TenantFieldsPruned)),
+	}
+	return api, api.InstallAPIGroup(&group)
+}

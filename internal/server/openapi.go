@@ -1,0 +1,40 @@
+package server
+
+import (
+	"k8s.io/apiserver/pkg/endpoints/openapi"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/kube-openapi/pkg/common"
+	"k8s.io/kube-openapi/pkg/spec3"
+
+	"github.com/claimcheck/claimcheck/internal/version"
+	generated "github.com/claimcheck/claimcheck/pkg/generated/openapi"
+)
+
+func openAPIConfigs() (*common.Config, *common.OpenAPIV3Config) {
+	namer := openapi.NewDefinitionNamer(scheme)
+	v2 := genericapiserver.DefaultOpenAPIConfig(generated.GetOpenAPIDefinitions, namer)
+	v3 := genericapiserver.DefaultOpenAPIV3Config(generated.GetOpenAPIDefinitions, namer)
+	v2.Info.Title, v2.Info.Version = name, version.String()
+	v3.Info.Title, v3.Info.Version = name, version.String()
+	v3.PostProcessSpec = advertiseFieldValidation
+	return v2, v3
+}
+
+// advertiseFieldValidation describes a PATCH beside each POST. kubectl looks only there to learn
+// that the server validates fields. Otherwise it lists CRDs, which most users may not.
+func advertiseFieldValidation(document *spec3.OpenAPI) (*spec3.OpenAPI, error) {
+	if document.Paths == nil {
+		return document, nil
+	}
+	for _, path := range document.Paths.Paths {
+		if path.Post == nil {
+			continue
+		}
+		patch := *path.Post
+		patch.OperationId += "Patch"
+		patch.Description = "Not served. Listed so that kubectl leaves the validation of fields to the server."
+		patch.Deprecated = true
+		path.Patch = &patch
+	}
+	return document, nil
+}

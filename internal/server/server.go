@@ -1,0 +1,140 @@
+// Package server wires the parts of claimcheck into one process.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/apiserver/pkg/server/healthz"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	logsv1 "k8s.io/component-base/logs/api/v1"
+
+	"github.com/claimcheck/claimcheck/internal/certs"
+	"github.com/claimcheck/claimcheck/internal/cluster"
+	"github.com/claimcheck/claimcheck/internal/diagnosis"
+	"github.com/claimcheck/claimcheck/internal/events"
+	"github.com/claimcheck/claimcheck/internal/labeller"
+	"github.com/claimcheck/claimcheck/internal/metrics"
+	"github.com/claimcheck/claimcheck/internal/version"
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// parts are what the two listeners share.
+type parts struct {
+	core     corev1client.CoreV1Interface
+	state    *cluster.State
+	engine   *engine.Engine
+	recorder *events.Recorder
+	monitor  *diagnosis.Monitor
+}
+
+// Run serves until stop ends, and then shuts down without dropping a request.
+func Run(stop context.Context, o *Options) error {
+	if err := errors.Join(logsv1.ValidateAndApply(o.logging, nil), o.validate()); err != nil {
+		return err
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig)
+	if err != nil {
+		return err
+	}
+	// A client-side rate limit would cap the claims that name a volume, at one live read each.
+	config.QPS, config.ContentType, config.UserAgent = -1, runtime.ContentTypeProtobuf, name+"/"+version.String()
+
+	// The caches must outlive the listeners, which go on answering for a while after stop.
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	p, err := startParts(ctx, config, o)
+	if err != nil {
+		return err
+	}
+	if err := provideCertificate(stop, config, p, o); err != nil {
+		return err
+	}
+	generic, err := newGenericConfig(o)
+	if err != nil {
+		return err
+	}
+	metrics.ExportCertificateExpiry(func() time.Time {
+		cert, _ := generic.SecureServing.Cert.CurrentCertKeyContent()
+		return certs.Expiry(cert)
+	})
+	// A stale cache does not make a replica unready: all would go at once, and live reads still work.
+	generic.AddReadyzChecks(healthz.NamedCheck("caches", func(*http.Request) error {
+		for _, cache := range p.state.Caches() {
+			if _, filled := cache.Age(); !filled {
+				return fmt.Errorf("%s have not been listed yet", cache.Resource())
+			}
+		}
+		return nil
+	}))
+	api, err := newAPIServer(generic, p)
+	if err != nil {
+		return err
+	}
+	return serve(ctx, stop, api, generic, p, o)
+}
+
+func serve(ctx, stop context.Context, api *genericapiserver.GenericAPIServer, generic *genericapiserver.Config, p *parts, o *Options) error {
+	if o.webhookPort != 0 {
+		drained, err := serveWebhooks(ctx, stop, generic, p, o)
+		if err != nil {
+			return fmt.Errorf("serving the webhooks: %w", err)
+		}
+		defer func() {
+			if stop.Err() != nil {
+				<-drained
+			}
+		}()
+	}
+	return api.PrepareRun().RunWithContext(stop)
+}
+
+func startParts(ctx context.Context, config *rest.Config, o *Options) (*parts, error) {
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	state, err := cluster.New(config)
+	if err != nil {
+		return nil, err
+	}
+	p := &parts{core: core, state: state, engine: engine.New(state, o.engine), recorder: events.NewRecorder(ctx, core)}
+	p.monitor = diagnosis.NewMonitor(state, p.engine, core.RESTClient())
+	if o.labeller {
+		go labeller.New(state, p.engine, core, p.recorder, o.labellerNamespaces).Run(ctx)
+	}
+	for _, cache := range state.Caches() {
+		metrics.ExportCacheAge(cache.Resource(), func() time.Duration {
+			age, _ := cache.Age()
+			return age
+		})
+	}
+	go state.Run(ctx)
+	go p.monitor.Run(ctx)
+	return p, nil
+}
+
+// provideCertificate issues a certificate, unless the flags name files.
+func provideCertificate(ctx context.Context, config *rest.Config, p *parts, o *Options) error {
+	if o.serving.ServerCert.CertKey.CertFile != "" {
+		return nil
+	}
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	rotator := &certs.Rotator{
+		Secrets: p.core.Secrets(o.namespace), Client: client,
+		Name: name, Host: name + "." + o.namespace + ".svc", Lifetime: o.certificateLifetime,
+	}
+	o.serving.ServerCert.GeneratedCert, err = rotator.Start(ctx)
+	return err
+}

@@ -1,0 +1,57 @@
+package server
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	genericapiserver "k8s.io/apiserver/pkg/server"
+
+	"github.com/claimcheck/claimcheck/internal/diagnosis"
+	"github.com/claimcheck/claimcheck/internal/unblocker"
+	"github.com/claimcheck/claimcheck/pkg/webhook"
+)
+
+const drainTimeout = 15 * time.Second
+
+// serveWebhooks opens the second listener, which has none of the API's filters: they would cost
+// more than the decision. The channel closes when the last request after stop has been answered.
+func serveWebhooks(ctx, stop context.Context, generic *genericapiserver.Config, p *parts, o *Options) (<-chan struct{}, error) {
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", net.JoinHostPort(o.serving.BindAddress.String(), strconv.Itoa(o.webhookPort)))
+	if err != nil {
+		return nil, err
+	}
+	helper := unblocker.New(p.core, p.state, p.recorder)
+	go helper.Run(ctx)
+	handler := webhook.NewHandler(webhook.Config{
+		Engine: p.engine, Confirmed: p.engine.WithState(p.state.Confirmed()),
+		Authorizer:     generic.Authorization.Authorizer,
+		Record:         p.recorder.Record,
+		BindingRefused: helper.Refused,
+		CapsuleGuardsNamespaces: func(ctx context.Context) (bool, error) {
+			found, err := p.state.CapsuleWebhooks(ctx)
+			return found.Namespaces, err
+		},
+		TenantCaveats: func() []string { return p.monitor.Warnings(diagnosis.TenantFieldsPruned) },
+	})
+
+	serving := *generic.SecureServing
+	serving.Listener, serving.ClientCA, serving.SNICerts = listener, nil, nil
+	closing := make(chan struct{})
+	context.AfterFunc(stop, func() { time.AfterFunc(o.shutdownDelay, func() { close(closing) }) })
+	drained, _, err := serving.Serve(hangUpAfter(stop, handler), drainTimeout, closing)
+	return drained, err
+}
+
+// hangUpAfter ends each connection with its next reply once stop has ended. Closing an idle one
+// instead could cross a request that kube-apiserver has just sent, and would not repeat.
+func hangUpAfter(stop context.Context, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
+		if stop.Err() != nil {
+			writer.Header().Set("Connection", "close")
+		}
+		next.ServeHTTP(writer, request)
+	})
+}

@@ -1,0 +1,57 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+)
+
+func (w *webhooks) namespace(ctx context.Context, _ stage, r *request[*corev1.Namespace]) (answer, error) {
+	if guarded, err := w.CapsuleGuardsNamespaces(ctx); guarded || err != nil {
+		return answer{Verdict: allowed}, err
+	}
+	changes, err := w.Engine.GuardedLabels(ctx, r.Object, r.OldObject)
+	if err != nil {
+		return answer{}, err
+	}
+	for _, change := range changes {
+		decision, _, err := w.Authorizer.Authorize(ctx, authorizer.AttributesRecord{
+			User: asUser(&r.UserInfo), Verb: "update", ResourceRequest: true,
+			APIGroup: tenant.SchemeGroupVersion.Group, APIVersion: tenant.SchemeGroupVersion.Version, Resource: tenant.Resource, Name: change.Tenant,
+		})
+		if decision != authorizer.DecisionAllow {
+			return answer{Verdict: reviewv1.Verdict{Decision: reviewv1.Decision{
+				Reason: reviewv1.Reason(metav1.StatusReasonForbidden),
+				Message: fmt.Sprintf("the label %q decides what namespace %q may claim, so setting, changing or removing it needs the verb \"update\" on Tenant %q; ask an administrator",
+					change.Key, r.Object.Name, change.Tenant),
+			}}}, err
+		}
+	}
+	return answer{Verdict: allowed}, nil
+}
+
+func asUser(info *authenticationv1.UserInfo) user.Info {
+	extra := make(map[string][]string, len(info.Extra))
+	for key, values := range info.Extra {
+		extra[key] = values
+	}
+	return &user.DefaultInfo{Name: info.Username, UID: info.UID, Groups: info.Groups, Extra: extra}
+}
+
+func (w *webhooks) tenant(_ context.Context, _ stage, r *request[*tenant.Tenant]) (answer, error) {
+	a := answer{Verdict: allowed, warnings: w.TenantCaveats()}
+	if errs := w.Engine.ValidateTenant(r.Object, r.OldObject); len(errs) > 0 {
+		a.Decision = reviewv1.Decision{Reason: reviewv1.ReasonInvalidPolicy}
+		a.status = &apierrors.NewInvalid(tenant.SchemeGroupVersion.WithKind(tenant.Kind).GroupKind(), r.Object.Name, errs).ErrStatus
+	}
+	return a, nil
+}

@@ -72,8 +72,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 	flags.StringVar(&o.engine.Configuration, "capsule-configuration", o.engine.Configuration, "The CapsuleConfiguration behind the audiences Administrator and CapsuleUser.")
 	flags.StringVar(&o.engine.Controller, "capsule-controller", o.engine.Controller, "The user behind the audience Controller.")
-	flags.StringSliceVar(&o.engine.HandoverUsers, "handover-users", nil, "Users who may hand a labelled volume to another Tenant's claim.")
-	flags.StringSliceVar(&o.engine.HandoverGroups, "handover-groups", nil, "Groups whose members may do the same.")
+	flags.StringArrayVar(&o.engine.HandoverUsers, "handover-user", nil, "A user who may hand a labelled volume to another Tenant's claim. Repeatable.")
+	flags.StringArrayVar(&o.engine.HandoverGroups, "handover-group", nil, "A group whose members may do the same. Repeatable.")
 }
 
 func (o *Options) validate() error {

@@ -1,0 +1,47 @@
+LOCAL_DIR ?= .local
+VERSION ?=
+
+export CGO_ENABLED := 0
+# Recipes that start a control plane find its binaries here.
+WITH_TOOLS := PATH="$(CURDIR)/bin:$(CURDIR)/.tools/bin:$$PATH" KUBEBUILDER_ASSETS="$(CURDIR)/.tools/bin" CLAIMCHECK_BINARY="$(CURDIR)/bin/claimcheck"
+CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
+BUILD := go build -ldflags "-s -w -X github.com/claimcheck/claimcheck/internal/version.release=$(VERSION)"
+
+.PHONY: help build demo test verify generate local-up local-down control-plane FORCE
+
+help: ## List these commands.
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: bin/claimcheck ## Build the programs into bin/.
+
+bin/claimcheck: FORCE
+	$(BUILD) -o $@ ./cmd/apiserver
+
+bin/local: FORCE
+	$(BUILD) -o $@ ./hack/local
+
+control-plane: bin/claimcheck
+	@hack/tools.sh $(CONTROL_PLANE)
+
+demo: control-plane bin/local ## Show reviews and admission on a local control plane.
+	@$(WITH_TOOLS) hack/demo.sh
+
+# One package at a time: the fault tests hold claimcheck to deadlines.
+test: control-plane bin/local ## Run every test. TEST_FLAGS go to go test.
+	@hack/tools.sh helm promtool
+	$(WITH_TOOLS) go test -p 1 -timeout 20m $(or $(PACKAGES),./...) $(TEST_FLAGS)
+
+verify: ## Lint, vet, and check that generated files are current.
+	@hack/tools.sh helm golangci-lint
+	@$(WITH_TOOLS) hack/verify.sh
+
+generate: ## Regenerate code and the plain manifest.
+	@hack/tools.sh helm
+	hack/update-codegen.sh
+	$(WITH_TOOLS) hack/update-manifests.sh
+
+local-up: control-plane bin/local ## Leave a control plane with claimcheck running in LOCAL_DIR.
+	@$(WITH_TOOLS) hack/local.sh up "$(LOCAL_DIR)"
+
+local-down: ## Stop it.
+	@hack/local.sh down "$(LOCAL_DIR)"

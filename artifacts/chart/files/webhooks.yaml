@@ -1,0 +1,92 @@
+# What each webhook is called for. The expressions spare the calls that cannot matter, so that an
+# outage blocks neither attaching, resizing nor deleting. They never decide: the engine does.
+#
+#   tenantLabelOn  where the tenant label must be for the webhook to be called
+#   namespace      the namespace that the request concerns, for a roll-out by namespace
+
+persistentvolumeclaims:
+  apiGroup: ""
+  apiVersions: [v1]
+  tenantLabelOn: namespace
+  namespace: request.namespace
+  mutate:
+    operations: [CREATE, UPDATE]
+    expression: >-
+      request.operation == 'CREATE'
+      ? has(object.spec.selector) || has(object.spec.volumeName) || !has(object.spec.storageClassName) ||
+      !object.metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:storageClassName'].hasValue())
+      : object.spec.?selector != oldObject.spec.?selector ||
+      !has(object.spec.storageClassName) && has(oldObject.spec.storageClassName)
+  validate:
+    operations: [CREATE, UPDATE]
+    # The status subresource can change annotations, and one of them is a class.
+    subresources: [status]
+    expression: >-
+      request.operation == 'CREATE' ||
+      !(object.spec.?volumeName == oldObject.spec.?volumeName &&
+      (has(oldObject.metadata.deletionTimestamp) ||
+      has(oldObject.spec.volumeName) && oldObject.?status.?phase.orValue('') == 'Bound')) &&
+      (has(object.spec.volumeName) && request.?subResource.orValue('') == '' ||
+      object.spec.?storageClassName != oldObject.spec.?storageClassName ||
+      object.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'] !=
+      oldObject.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'])
+
+resourceclaims:
+  apiGroup: resource.k8s.io
+  apiVersions: [v1, v1beta2]
+  tenantLabelOn: namespace
+  namespace: request.namespace
+  mutate:
+    operations: [CREATE, UPDATE]
+    expression: >-
+      object.spec.?devices.?requests.orValue([]).exists(r,
+      has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' ||
+      r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))
+  validate:
+    operations: [CREATE]
+
+resourceclaimtemplates:
+  apiGroup: resource.k8s.io
+  apiVersions: [v1, v1beta2]
+  tenantLabelOn: namespace
+  namespace: request.namespace
+  mutate:
+    operations: [CREATE, UPDATE]
+    expression: >-
+      object.spec.?spec.?devices.?requests.orValue([]).exists(r,
+      has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' ||
+      r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))
+  validate:
+    operations: [CREATE]
+
+persistentvolumes:
+  apiGroup: ""
+  apiVersions: [v1]
+  tenantLabelOn: object
+  namespace: object.spec.?claimRef.?namespace.orValue('')
+  mutate: &claimRefChanges
+    operations: [UPDATE]
+    expression: >-
+      has(object.spec.claimRef) != has(oldObject.spec.claimRef) ||
+      ['namespace', 'name', 'uid'].exists(key, object.spec.?claimRef[?key] != oldObject.spec.?claimRef[?key])
+  validate: *claimRefChanges
+
+namespaces:
+  apiGroup: ""
+  apiVersions: [v1]
+  tenantLabelOn: object
+  namespace: object.metadata.name
+  validate:
+    operations: [CREATE, UPDATE]
+    subresources: [status, finalize]
+    expression: request.operation == 'CREATE' || object.metadata.?labels != oldObject.metadata.?labels
+
+tenants:
+  apiGroup: capsule.clastix.io
+  apiVersions: [v1beta2]
+  namespace: "''"
+  validate:
+    operations: [CREATE, UPDATE]
+    expression: >-
+      ['rules', 'storageClasses', 'deviceClasses'].exists(key, request.operation == 'CREATE'
+      ? object.?spec[?key].hasValue() : object.?spec[?key] != oldObject.?spec[?key])

@@ -1,0 +1,86 @@
+{{- define "claimcheck.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+metadata:
+  name: {{ .name }}
+  {{- with .namespace }}
+  namespace: {{ . }}
+  {{- end }}
+  labels:
+    {{- include "claimcheck.labels" .root | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ quote .role }}}
+subjects:
+  - {kind: ServiceAccount, name: claimcheck, namespace: {{ .root.Release.Namespace }}}
+{{- end }}
+{{- $selfIssued := not .Values.certificates.certManager.enabled }}
+{{- $labeller := include "claimcheck.labels-volumes" . }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: claimcheck
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "claimcheck.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: claimcheck-server
+  labels:
+    {{- include "claimcheck.labels" . | nindent 4 }}
+rules:
+  # What a verdict reads.
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list, watch]}
+  - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [get, list, watch]}
+  # To see what Capsule does here.
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [list, watch]}
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [tenants.capsule.clastix.io]
+    verbs: [get]
+  {{- if or $labeller .Values.webhooks.enabled }}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  {{- end }}
+  {{- if $labeller }}
+  # The labeller.
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+  {{- end }}
+  {{- if and .Values.webhooks.enabled (include "claimcheck.enforces" .) }}
+  # To ask for provisioning when the binder has chosen another Tenant's volume.
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, patch]}
+  {{- end }}
+  {{- if $selfIssued }}
+  # The CA bundles.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1alpha1.review.claimcheck.dev]
+    verbs: [get, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [claimcheck]
+    verbs: [get, patch]
+  {{- end }}
+---
+{{ include "claimcheck.binding" (dict "root" . "kind" "ClusterRole" "name" "claimcheck-server" "role" "claimcheck-server") }}
+---
+{{ include "claimcheck.binding" (dict "root" . "kind" "ClusterRole" "name" "claimcheck-auth-delegator" "role" "system:auth-delegator") }}
+---
+{{ include "claimcheck.binding" (dict "root" . "kind" "Role" "namespace" "kube-system" "name" "claimcheck-authentication-reader" "role" "extension-apiserver-authentication-reader") }}
+{{- if $selfIssued }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: claimcheck-server
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "claimcheck.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [secrets], resourceNames: [claimcheck], verbs: [get, update]}
+---
+{{ include "claimcheck.binding" (dict "root" . "kind" "Role" "namespace" .Release.Namespace "name" "claimcheck-server" "role" "claimcheck-server") }}
+{{- end }}

@@ -1,0 +1,63 @@
+image:
+  repository: ghcr.io/claimcheck/claimcheck
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+enforcement:
+  # enforce, or observe: refuse and change nothing, and report what would have been refused.
+  mode: enforce
+  # In mode observe, the namespaces that are enforced already.
+  namespaces: []
+
+webhooks:
+  # Without webhooks, claimcheck only answers reviews.
+  enabled: true
+  # Guards the labels of Tenants' namespaces. It stands back by itself where Capsule does that.
+  namespaceGuard: true
+  timeoutSeconds: 10
+
+labeller:
+  enabled: true
+
+# Who may hand a labelled volume to another Tenant's claim.
+handover:
+  users: []
+  groups: []
+
+capsule:
+  # The CapsuleConfiguration behind the audiences Administrator and CapsuleUser.
+  configuration: default
+  # The user behind the audience Controller.
+  controller: system:serviceaccount:capsule-system:capsule
+
+certificates:
+  lifetime: 2160h
+  certManager:
+    # Let cert-manager issue the certificate and inject the CA bundles.
+    enabled: false
+    # Default: a CA of claimcheck's own.
+    issuerRef: {}
+
+service:
+  apiPort: 443
+  webhookPort: 9443
+
+# Needs the Prometheus Operator's CRDs.
+monitoring:
+  # A ServiceMonitor and a PrometheusRule.
+  enabled: false
+  labels: {}
+
+replicas: 2
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+extraArgs: []

@@ -1,0 +1,500 @@
+# Rendered from artifacts/chart by hack/update-manifests.sh. Do not edit.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: claimcheck-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: claimcheck
+  namespace: claimcheck-system
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: claimcheck
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: claimcheck
+  namespace: claimcheck-system
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+---
+# The server fills this in.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: claimcheck
+  namespace: claimcheck-system
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+    velero.io/exclude-from-backup: "true"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: claimcheck-server
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  # What a verdict reads.
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list, watch]}
+  - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [get, list, watch]}
+  # To see what Capsule does here.
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [list, watch]}
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [tenants.capsule.clastix.io]
+    verbs: [get]
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  # The labeller.
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+  # To ask for provisioning when the binder has chosen another Tenant's volume.
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, patch]}
+  # The CA bundles.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1alpha1.review.claimcheck.dev]
+    verbs: [get, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [claimcheck]
+    verbs: [get, patch]
+---
+# Whoever may edit a namespace may ask about themselves there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: claimcheck-review
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews], verbs: [create]}
+---
+# "inspect" reveals any Tenant's rules and any volume's owner. It counts only in a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: claimcheck-inspect
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews], verbs: [create, inspect]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: claimcheck-metrics
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - {nonResourceURLs: [/metrics], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: claimcheck-server
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "claimcheck-server"}
+subjects:
+  - {kind: ServiceAccount, name: claimcheck, namespace: claimcheck-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: claimcheck-auth-delegator
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:auth-delegator"}
+subjects:
+  - {kind: ServiceAccount, name: claimcheck, namespace: claimcheck-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: claimcheck-server
+  namespace: claimcheck-system
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+  - {apiGroups: [""], resources: [secrets], resourceNames: [claimcheck], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: claimcheck-authentication-reader
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "extension-apiserver-authentication-reader"}
+subjects:
+  - {kind: ServiceAccount, name: claimcheck, namespace: claimcheck-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: claimcheck-server
+  namespace: claimcheck-system
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "claimcheck-server"}
+subjects:
+  - {kind: ServiceAccount, name: claimcheck, namespace: claimcheck-system}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: claimcheck
+  namespace: claimcheck-system
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: claimcheck
+  ports:
+    - name: api
+      port: 443
+      targetPort: api
+    - name: webhook
+      port: 9443
+      targetPort: webhook
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: claimcheck
+  namespace: claimcheck-system
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: claimcheck
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: claimcheck
+        app.kubernetes.io/version: "v0.1.0"
+    spec:
+      serviceAccountName: claimcheck
+      # No user ID is named, so that OpenShift can assign one.
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: claimcheck
+      containers:
+        - name: claimcheck
+          image: "ghcr.io/claimcheck/claimcheck:v0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - --namespace=claimcheck-system
+            - --logging-format=json
+            - "--capsule-configuration=default"
+            - "--capsule-controller=system:serviceaccount:capsule-system:capsule"
+            - --certificate-lifetime=2160h
+          env:
+            - name: GOMEMLIMIT
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory, divisor: "1"}
+          ports:
+            - {name: api, containerPort: 8443}
+            - {name: webhook, containerPort: 9443}
+          startupProbe:
+            httpGet: {path: /livez, port: api, scheme: HTTPS}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /livez, port: api, scheme: HTTPS}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: api, scheme: HTTPS}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata:
+  name: v1alpha1.review.claimcheck.dev
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+    velero.io/exclude-from-backup: "true"
+spec:
+  group: review.claimcheck.dev
+  version: v1alpha1
+  groupPriorityMinimum: 100
+  versionPriority: 100
+  service:
+    name: claimcheck
+    namespace: claimcheck-system
+    port: 443
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: claimcheck
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+    velero.io/exclude-from-backup: "true"
+webhooks:
+- name: persistentvolumeclaims.mutate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+      path: /mutate/persistentvolumeclaims
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  namespaceSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: Exists}
+  rules:
+    - apiGroups: [""]
+      apiVersions: ["v1"]
+      operations: ["CREATE","UPDATE"]
+      resources: [persistentvolumeclaims]
+  matchConditions:
+    - name: can-matter
+      expression: "request.operation == 'CREATE' ? has(object.spec.selector) || has(object.spec.volumeName) || !has(object.spec.storageClassName) || !object.metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:storageClassName'].hasValue()) : object.spec.?selector != oldObject.spec.?selector || !has(object.spec.storageClassName) && has(oldObject.spec.storageClassName)"
+- name: resourceclaims.mutate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+      path: /mutate/resourceclaims
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  namespaceSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: Exists}
+  rules:
+    - apiGroups: ["resource.k8s.io"]
+      apiVersions: ["v1","v1beta2"]
+      operations: ["CREATE","UPDATE"]
+      resources: [resourceclaims]
+  matchConditions:
+    - name: can-matter
+      expression: "object.spec.?devices.?requests.orValue([]).exists(r, has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' || r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))"
+- name: resourceclaimtemplates.mutate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+      path: /mutate/resourceclaimtemplates
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  reinvocationPolicy: IfNeeded
+  namespaceSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: Exists}
+  rules:
+    - apiGroups: ["resource.k8s.io"]
+      apiVersions: ["v1","v1beta2"]
+      operations: ["CREATE","UPDATE"]
+      resources: [resourceclaimtemplates]
+  matchConditions:
+    - name: can-matter
+      expression: "object.spec.?spec.?devices.?requests.orValue([]).exists(r, has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' || r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: claimcheck
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+    velero.io/exclude-from-backup: "true"
+webhooks:
+- name: namespaces.validate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+      path: /validate/namespaces
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  objectSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: Exists}
+  rules:
+    - apiGroups: [""]
+      apiVersions: ["v1"]
+      operations: ["CREATE","UPDATE"]
+      resources: [namespaces, namespaces/status, namespaces/finalize]
+  matchConditions:
+    - name: can-matter
+      expression: "request.operation == 'CREATE' || object.metadata.?labels != oldObject.metadata.?labels"
+- name: persistentvolumeclaims.validate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+      path: /validate/persistentvolumeclaims
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  namespaceSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: Exists}
+  rules:
+    - apiGroups: [""]
+      apiVersions: ["v1"]
+      operations: ["CREATE","UPDATE"]
+      resources: [persistentvolumeclaims, persistentvolumeclaims/status]
+  matchConditions:
+    - name: can-matter
+      expression: "request.operation == 'CREATE' || !(object.spec.?volumeName == oldObject.spec.?volumeName && (has(oldObject.metadata.deletionTimestamp) || has(oldObject.spec.volumeName) && oldObject.?status.?phase.orValue('') == 'Bound')) && (has(object.spec.volumeName) && request.?subResource.orValue('') == '' || object.spec.?storageClassName != oldObject.spec.?storageClassName || object.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'] != oldObject.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'])"
+- name: persistentvolumes.validate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+      path: /validate/persistentvolumes
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  objectSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: Exists}
+  rules:
+    - apiGroups: [""]
+      apiVersions: ["v1"]
+      operations: ["UPDATE"]
+      resources: [persistentvolumes]
+  matchConditions:
+    - name: can-matter
+      expression: "has(object.spec.claimRef) != has(oldObject.spec.claimRef) || ['namespace', 'name', 'uid'].exists(key, object.spec.?claimRef[?key] != oldObject.spec.?claimRef[?key])"
+- name: resourceclaims.validate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+      path: /validate/resourceclaims
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  namespaceSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: Exists}
+  rules:
+    - apiGroups: ["resource.k8s.io"]
+      apiVersions: ["v1","v1beta2"]
+      operations: ["CREATE"]
+      resources: [resourceclaims]
+- name: resourceclaimtemplates.validate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+      path: /validate/resourceclaimtemplates
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  namespaceSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: Exists}
+  rules:
+    - apiGroups: ["resource.k8s.io"]
+      apiVersions: ["v1","v1beta2"]
+      operations: ["CREATE"]
+      resources: [resourceclaimtemplates]
+- name: tenants.validate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+      path: /validate/tenants
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  rules:
+    - apiGroups: ["capsule.clastix.io"]
+      apiVersions: ["v1beta2"]
+      operations: ["CREATE","UPDATE"]
+      resources: [tenants]
+  matchConditions:
+    - name: can-matter
+      expression: "['rules', 'storageClasses', 'deviceClasses'].exists(key, request.operation == 'CREATE' ? object.?spec[?key].hasValue() : object.?spec[?key] != oldObject.?spec[?key])"

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Renders the plain manifest from the chart.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+rendered=$(helm template claimcheck artifacts/chart --namespace claimcheck-system --kube-version 1.34.0)
+cat >artifacts/claimcheck.yaml <<END
+# Rendered from artifacts/chart by hack/update-manifests.sh. Do not edit.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: claimcheck-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+$(grep -v -e '^# Source:' -e '^$' <<<"$rendered")
+END

@@ -1,0 +1,117 @@
+package testenv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// StartControlPlane starts the control plane alone, without claimcheck or the Tenant CRD.
+func (e *Environment) StartControlPlane(context.Context) error {
+	if err := e.prepare(); err != nil {
+		return err
+	}
+	etcd, etcdErr := e.tether("etcd", filepath.Join(e.Assets, "etcd"))
+	apiserver, apiserverErr := e.tether("kube-apiserver", filepath.Join(e.Assets, "kube-apiserver"))
+	log, logErr := os.Create(e.path("kube-apiserver.log"))
+	if err := errors.Join(etcdErr, apiserverErr, logErr, os.Mkdir(e.path("etcd"), 0o700), os.Mkdir(e.path("pki"), 0o700)); err != nil {
+		return err
+	}
+	if err := writeFrontProxyCertificates(e.path("pki")); err != nil {
+		return err
+	}
+	e.plane = &envtest.Environment{
+		UseExistingCluster: new(false), BinaryAssetsDirectory: e.Assets,
+		ControlPlaneStartTimeout: 2 * time.Minute, ControlPlaneStopTimeout: time.Minute,
+		ControlPlane: envtest.ControlPlane{
+			Etcd:      &envtest.Etcd{Path: etcd, DataDir: e.path("etcd")},
+			APIServer: &envtest.APIServer{Path: apiserver, CertDir: e.path("pki"), Out: log, Err: log},
+		},
+	}
+	flags := map[string]string{
+		"runtime-config":                          "resource.k8s.io/v1beta2=true",
+		"advertise-address":                       "127.0.0.1",
+		"endpoint-reconciler-type":                "none",
+		"shutdown-watch-termination-grace-period": "1s",
+		"requestheader-client-ca-file":            e.path("pki/front-proxy-ca.crt"),
+		"requestheader-allowed-names":             frontProxyName,
+		"requestheader-username-headers":          "X-Remote-User",
+		"requestheader-group-headers":             "X-Remote-Group",
+		"requestheader-extra-headers-prefix":      "X-Remote-Extra-",
+		"proxy-client-cert-file":                  e.path("pki/front-proxy.crt"),
+		"proxy-client-key-file":                   e.path("pki/front-proxy.key"),
+	}
+	maps.Copy(flags, e.APIServerFlags)
+	for flag, value := range flags {
+		e.plane.ControlPlane.APIServer.Configure().Set(flag, value)
+	}
+	config, err := e.plane.Start()
+	if err != nil {
+		return fmt.Errorf("%w; see %s", err, log.Name())
+	}
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	e.Config = config
+	if e.Client, err = client.New(config, client.Options{}); err != nil {
+		return err
+	}
+	if e.Kubeconfig, err = e.WriteKubeconfig("kubeconfig", config); err != nil || !e.ControllerManager {
+		return err
+	}
+	return e.startControllerManager()
+}
+
+func (e *Environment) startControllerManager() error {
+	kubeconfig, err := e.AddUser("system:kube-controller-manager")
+	if err != nil {
+		return err
+	}
+	_, err = e.Run("kube-controller-manager", filepath.Join(e.Assets, "kube-controller-manager"), []string{
+		"--kubeconfig=" + kubeconfig, "--secure-port=0", "--leader-elect=false", "--use-service-account-credentials",
+		"--kube-api-qps=200", "--kube-api-burst=400", "--pvclaimbinder-sync-period=2s",
+		"--controllers=persistentvolume-binder,pvc-protection,pv-protection,statefulset,ephemeral-volume,resource-claim-controller," +
+			"clusterrole-aggregation,namespace,garbagecollector",
+	}, nil)
+	return err
+}
+
+// RestartAPIServer stops kube-apiserver, and starts it on the same port with these flags changed.
+func (e *Environment) RestartAPIServer(flags map[string]string) error {
+	apiserver := e.plane.ControlPlane.APIServer
+	if err := apiserver.Stop(); err != nil {
+		return err
+	}
+	for flag, value := range flags {
+		apiserver.Configure().Set(flag, value)
+	}
+	return apiserver.Start()
+}
+
+// AddUser returns the path of a kubeconfig for a user who has no permissions yet.
+func (e *Environment) AddUser(name string, groups ...string) (string, error) {
+	user, err := e.plane.AddUser(envtest.User{Name: name, Groups: groups}, nil)
+	if err != nil {
+		return "", err
+	}
+	return e.WriteKubeconfig(filepath.Base(name)+".kubeconfig", user.Config())
+}
+
+// WriteKubeconfig saves the config's address and credentials in Dir, and returns the file's path.
+func (e *Environment) WriteKubeconfig(file string, config *rest.Config) (string, error) {
+	const name = "claimcheck-local"
+	return e.path(file), clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, e.path(file))
+}

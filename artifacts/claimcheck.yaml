@@ -334,7 +334,7 @@ webhooks:
       resources: [resourceclaims]
   matchConditions:
     - name: can-matter
-      expression: "object.spec.?devices.?requests.orValue([]).exists(r, has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' || r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))"
+      expression: "object.spec.?devices.?requests.orValue(null) != null && object.spec.devices.requests.exists(r, has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' || r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))"
 - name: resourceclaimtemplates.mutate.claimcheck.dev
   admissionReviewVersions: [v1]
   clientConfig:
@@ -358,7 +358,7 @@ webhooks:
       resources: [resourceclaimtemplates]
   matchConditions:
     - name: can-matter
-      expression: "object.spec.?spec.?devices.?requests.orValue([]).exists(r, has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' || r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))"
+      expression: "object.spec.?spec.?devices.?requests.orValue(null) != null && object.spec.spec.devices.requests.exists(r, has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' || r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

@@ -33,7 +33,7 @@ func advertiseFieldValidation(document *spec3.OpenAPI) (*spec3.OpenAPI, error) {
 		patch := *path.Post
 		patch.OperationId += "Patch"
 		patch.Description = "Not served. Listed so that kubectl leaves the validation of fields to the server."
-		patch.Deprecated = true
+		patch.Deprecated, patch.Parameters = true, path.Parameters
 		path.Patch = &patch
 	}
 	return document, nil

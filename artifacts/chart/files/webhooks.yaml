@@ -39,7 +39,7 @@ resourceclaims:
   mutate:
     operations: [CREATE, UPDATE]
     expression: >-
-      object.spec.?devices.?requests.orValue([]).exists(r,
+      object.spec.?devices.?requests.orValue(null) != null && object.spec.devices.requests.exists(r,
       has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' ||
       r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))
   validate:
@@ -53,7 +53,7 @@ resourceclaimtemplates:
   mutate:
     operations: [CREATE, UPDATE]
     expression: >-
-      object.spec.?spec.?devices.?requests.orValue([]).exists(r,
+      object.spec.?spec.?devices.?requests.orValue(null) != null && object.spec.spec.devices.requests.exists(r,
       has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' ||
       r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))
   validate:

@@ -1,0 +1,59 @@
+package sandbox
+
+import (
+	"strings"
+	"testing"
+)
+
+func data() map[string]any {
+	return map[string]any{"name": "solar", "null": nil, "labels": map[string]any{"b": "2", "a": "1", "c": "3"}}
+}
+
+func TestRender(t *testing.T) {
+	for text, want := range map[string]string{
+		`{{ .name | upper | trunc 3 }}-gpu`:                "SOL-gpu",
+		`{{ keys .labels | join "" }}{{ values .labels }}`: "abc[1 2 3]",
+		`{{ index .labels "a" }}`:                          "1",
+		`{{ dig "labels" "z" "none" . }}`:                  "none",
+		`{{ $_ := set .labels "a" "9" }}{{ .labels.a }}`:   "9",
+	} {
+		shared := data()
+		if got, err := Render(text, shared); got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", text, got, err, want)
+		}
+		if shared["labels"].(map[string]any)["a"] != "1" {
+			t.Errorf("%s changed the data", text)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range map[string]string{
+		`{{ .absent }}`:                     "no entry for key",
+		`{{ index .labels "z" }}`:           "no entry for key",
+		`{{ .null }}`:                       "missing",
+		`{{ range 100000000000 }}{{ end }}`: "steps",
+		`{{ define "f" }}{{ template "f" }}{{ template "f" }}{{ end }}{{ template "f" }}`: "steps",
+		`{{ repeat 1000000000 "x" }}`:                                  "1 MiB",
+		`{{ until 1000000000 }}`:                                       "1 MiB",
+		`{{ seq 1 1 1000000000 }}`:                                     "1 MiB",
+		`{{ indent 1000000000 "x" }}`:                                  "1 MiB",
+		`{{ printf "%999999d" 1 }}`:                                    "widths",
+		`{{ repeat 20000 "x" }}`:                                       "16 KiB",
+		`{{ $s := "x" }}{{ range 64 }}{{ $s = print $s $s }}{{ end }}`: "1 MiB",
+		`{{ $l := list }}{{ range 64 }}{{ $l = list $l $l }}{{ end }}`: "1 MiB",
+		`{{ $d := dict }}{{ $_ := set $d "self" $d }}{{ toJson $d }}`:  "1 MiB",
+	} {
+		if got, err := Render(text, data()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %.50q, %v; want an error with %q", text, got, err, want)
+		}
+	}
+}
+
+func TestNothingReadsTheWorld(t *testing.T) {
+	for _, function := range strings.Fields("env expandenv getHostByName now date ago uuidv4 randAlpha randBytes randInt shuffle genCA bcrypt") {
+		if err := Check("{{ " + function + " }}"); err == nil {
+			t.Errorf("%s is defined", function)
+		}
+	}
+}

@@ -1,0 +1,186 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/test/kit"
+)
+
+// provision plays the provisioner: it waits to be asked, and makes a volume for the claim.
+func provision(s *kit.Scene, claim *corev1.PersistentVolumeClaim, name string) *corev1.PersistentVolume {
+	s.T.Helper()
+	kit.Eventually(s.T, func() error {
+		if s.Reload(claim); claim.Annotations["volume.kubernetes.io/storage-provisioner"] != kit.Provisioner {
+			return fmt.Errorf("nobody has asked for a volume for %s, which has volume %q", claim.Name, claim.Spec.VolumeName)
+		}
+		return nil
+	})
+	volume := s.NewVolume(name, "", claim.Namespace+"/"+claim.Name)
+	volume.Spec.ClaimRef.UID = claim.UID
+	s.Create(volume)
+	s.WaitForBound(claim, name)
+	return volume
+}
+
+func deleteAndRelease(s *kit.Scene, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) {
+	s.T.Helper()
+	kit.Must(s.T, s.Client.Delete(s.T.Context(), claim))
+	kit.Eventually(s.T, func() error {
+		if s.Reload(volume); volume.Status.Phase != corev1.VolumeReleased {
+			return errors.New("the volume is not Released")
+		}
+		return nil
+	})
+}
+
+func TestProvisioningIsNeverRefused(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", "storageClasses: {default: disk@}\n"+volumeRules("deny"), "provisioned@")
+	s.StorageClass("disk@", "")
+	for i := range 5 {
+		claim := s.Claim(fmt.Sprint("provisioned@/data", i), "")
+		s.As("alice").Create(claim).Is(kit.Allowed)
+		s.WaitForOwner(provision(s, claim, fmt.Sprint("pv@-", i)), "solar@")
+	}
+	for line := range strings.Lines(kit.Read(t, env.Server.Log)) {
+		if strings.Contains(line, s.Text("solar@\"")) {
+			kit.Lacks(t, line, "Denied")
+		}
+	}
+}
+
+func TestRetainedVolumeStaysWithItsTenant(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", "{}", "shop@", "blog@")
+	s.Tenant("wind@", "{}", "turbines@")
+	s.Namespace("free@", "")
+	s.StorageClass("disk@", "")
+	first := s.Claim("shop@/data", "storageClassName: disk@")
+	s.Create(first)
+	volume := provision(s, first, "retained@")
+	s.WaitForOwner(volume, "solar@")
+	deleteAndRelease(s, first, volume)
+	kit.Contains(t, s.Admin().Run("kubectl", "patch", "pv", volume.Name, "-p", `{"spec":{"claimRef":null}}`), "Warning", "reserve it")
+
+	s.As("bob").Create(s.Claim("turbines@/named", "storageClassName: disk@, volumeName: retained@")).Is(reviewv1.ReasonCrossTenantVolume)
+	for _, namespace := range []string{"turbines@", "free@"} {
+		claim := s.Claim(namespace+"/data", "storageClassName: disk@")
+		s.As("bob").Create(claim).Is(kit.Allowed)
+		kit.Lacks(t, s.WaitForEvent(namespace, "data", "ProvisioningRequested"), "solar", "retained")
+		provision(s, claim, "for-"+namespace)
+	}
+
+	again := s.Claim("blog@/data", "storageClassName: disk@")
+	s.As("alice").Create(again).Is(kit.Allowed)
+	s.WaitForBound(again, "retained@")
+}
+
+func TestStalledClaimIsTold(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", "{}")
+	s.Tenant("wind@", "{}", "turbines@")
+	s.Create(&storagev1.StorageClass{ObjectMeta: s.Meta("disk@", ""), Provisioner: "kubernetes.io/no-provisioner"})
+	volume := s.Volume("pv@", kit.Of("solar@"), "")
+	claim := s.Claim("turbines@/data", "storageClassName: disk@")
+	s.Create(claim)
+	kit.Contains(t, s.WaitForEvent("turbines@", "data", "BindingRefused"), "kubectl claimcheck audit")
+	if s.Reload(volume); volume.Spec.ClaimRef != nil {
+		t.Fatalf("the volume went to %v", volume.Spec.ClaimRef)
+	}
+	kit.Contains(t, s.Metrics(env.Ports), `claimcheck_refused_bindings_total{outcome="stalled"}`)
+
+	// An administrator moves an unbound volume by changing its label.
+	kit.Must(t, s.Patch(volume, `{"metadata":{"labels":{"capsule.clastix.io/tenant":"wind@"}}}`))
+	s.WaitForBound(claim, "pv@")
+}
+
+func TestUnlabelledVolumesBindAsEver(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", "{}", "shop@")
+	volume := s.Volume("pv@", "", "")
+	claim := s.Claim("shop@/data", "storageClassName: disk@")
+	s.Create(claim)
+	s.WaitForBound(claim, "pv@")
+	s.WaitForOwner(volume, "solar@")
+}
+
+func TestRestoreHandoffRunsToBound(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", handoffPolicy)
+	s.Namespace("shop@", kit.Of("solar@")+",storage-profile=restore")
+	s.Namespace("staging@", "")
+	s.StorageClass("disk@", "")
+	velero := restorer(s)
+	target := s.Claim("shop@/data", "storageClassName: disk@, selector: {matchLabels: {restore: data}}")
+	velero.Create(target).Is(kit.Allowed)
+	temporary := s.Claim("staging@/shop@-x7k2p", "storageClassName: disk@")
+	velero.Create(temporary).Is(kit.Allowed)
+	volume := provision(s, temporary, "pv@")
+	deleteAndRelease(s, temporary, volume)
+
+	s.Reload(target)
+	s.As("alice").Bind(target, "pv@").Is(reviewv1.ReasonVolumeNotGranted)
+	velero.Bind(target, "pv@").Is(kit.Allowed)
+	kit.Must(t, s.Patch(volume, `{"metadata":{"labels":{"restore":"data"}},"spec":{"claimRef":{"namespace":"shop@","name":"data","uid":null,"resourceVersion":null}}}`))
+	s.WaitForBound(target, "pv@")
+	s.WaitForOwner(volume, "solar@")
+}
+
+func TestLabeller(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", "{}", "shop@")
+	s.Tenant("wind@", "{}")
+	late := s.Namespace("late@", "")
+
+	stale := s.NewVolume("stale@", "", "shop@/gone")
+	stale.Spec.ClaimRef.UID = "of-a-deleted-claim"
+	s.Create(stale)
+	joined := s.Volume("joined@", "", "late@/data")
+	s.WaitForOwner(s.Volume("reserved@", "", "shop@/future"), "solar@")
+	kit.Must(t, s.Patch(late, `{"metadata":{"labels":{"capsule.clastix.io/tenant":"wind@"}}}`))
+	s.WaitForOwner(joined, "wind@")
+
+	contradicted := s.Volume("contradicted@", kit.Of("wind@"), "shop@/other")
+	s.WaitForEvent("default", "contradicted@", "TenantLabelContradicted")
+	s.WaitForOwner(contradicted, "wind@")
+
+	claim := s.Claim("shop@/data", "storageClassName: disk@")
+	bound := s.Volume("bound@", "", "shop@/data")
+	s.Create(claim)
+	s.WaitForBound(claim, "bound@")
+	s.WaitForOwner(bound, "solar@")
+	kit.Must(t, s.Patch(bound, `{"metadata":{"labels":{"capsule.clastix.io/tenant":"wind@"}}}`))
+	kit.Contains(t, s.WaitForEvent("default", "bound@", "TenantLabelCorrected"), s.Text(`"wind@"`))
+	s.WaitForOwner(bound, "solar@")
+
+	kit.Must(t, s.Patch(late, `{"metadata":{"labels":{"capsule.clastix.io/tenant":null}}}`))
+	s.WaitForEvent("default", "joined@", "TenantLabelContradicted")
+	s.WaitForOwner(joined, "wind@")
+	if s.Reload(stale); stale.Labels[tenant.Label] != "" {
+		t.Errorf("a stale UID won the label %v", stale.Labels)
+	}
+}
+
+func TestBindingGuardRefusesAdministratorsToo(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", "{}", "shop@")
+	s.Tenant("wind@", "{}", "turbines@")
+	s.Namespace("free@", "")
+	volume := s.Volume("pv@", kit.Of("solar@"), "")
+	reserve := func(namespace string) error {
+		return s.Patch(volume.DeepCopy(), `{"spec":{"claimRef":{"namespace":"`+namespace+`","name":"data"}}}`, client.DryRunAll)
+	}
+	for _, namespace := range []string{"turbines@", "free@", "missing@"} {
+		kit.Lacks(t, s.Refused(reserve(namespace), reviewv1.ReasonCrossTenantVolume), "solar")
+	}
+	kit.Must(t, reserve("shop@"))
+}

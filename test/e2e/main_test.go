@@ -1,0 +1,22 @@
+// Package e2e tests claimcheck on one real control plane, with kube-controller-manager's binder.
+package e2e
+
+import (
+	"testing"
+
+	"github.com/claimcheck/claimcheck/pkg/testenv"
+	"github.com/claimcheck/claimcheck/test/kit"
+)
+
+var env = &testenv.Environment{
+	ControllerManager: true,
+	APIServerFlags:    map[string]string{"runtime-config": "resource.k8s.io/v1beta1=true,resource.k8s.io/v1beta2=true"},
+}
+
+func TestMain(m *testing.M) { kit.Main(m, env) }
+
+// newScene runs the test beside the others.
+func newScene(t *testing.T) *kit.Scene {
+	t.Parallel()
+	return kit.NewScene(t, env)
+}

@@ -307,6 +307,7 @@ webhooks:
     - apiGroups: [""]
       apiVersions: ["v1"]
       operations: ["CREATE","UPDATE"]
+      scope: "*"
       resources: [persistentvolumeclaims]
   matchConditions:
     - name: can-matter
@@ -331,6 +332,7 @@ webhooks:
     - apiGroups: ["resource.k8s.io"]
       apiVersions: ["v1","v1beta2"]
       operations: ["CREATE","UPDATE"]
+      scope: "*"
       resources: [resourceclaims]
   matchConditions:
     - name: can-matter
@@ -355,6 +357,7 @@ webhooks:
     - apiGroups: ["resource.k8s.io"]
       apiVersions: ["v1","v1beta2"]
       operations: ["CREATE","UPDATE"]
+      scope: "*"
       resources: [resourceclaimtemplates]
   matchConditions:
     - name: can-matter
@@ -388,6 +391,7 @@ webhooks:
     - apiGroups: [""]
       apiVersions: ["v1"]
       operations: ["CREATE","UPDATE"]
+      scope: "*"
       resources: [namespaces, namespaces/status, namespaces/finalize]
   matchConditions:
     - name: can-matter
@@ -411,6 +415,7 @@ webhooks:
     - apiGroups: [""]
       apiVersions: ["v1"]
       operations: ["CREATE","UPDATE"]
+      scope: "*"
       resources: [persistentvolumeclaims, persistentvolumeclaims/status]
   matchConditions:
     - name: can-matter
@@ -434,6 +439,7 @@ webhooks:
     - apiGroups: [""]
       apiVersions: ["v1"]
       operations: ["UPDATE"]
+      scope: "*"
       resources: [persistentvolumes]
   matchConditions:
     - name: can-matter
@@ -457,6 +463,7 @@ webhooks:
     - apiGroups: ["resource.k8s.io"]
       apiVersions: ["v1","v1beta2"]
       operations: ["CREATE"]
+      scope: "*"
       resources: [resourceclaims]
 - name: resourceclaimtemplates.validate.claimcheck.dev
   admissionReviewVersions: [v1]
@@ -477,6 +484,7 @@ webhooks:
     - apiGroups: ["resource.k8s.io"]
       apiVersions: ["v1","v1beta2"]
       operations: ["CREATE"]
+      scope: "*"
       resources: [resourceclaimtemplates]
 - name: tenants.validate.claimcheck.dev
   admissionReviewVersions: [v1]
@@ -494,6 +502,7 @@ webhooks:
     - apiGroups: ["capsule.clastix.io"]
       apiVersions: ["v1beta2"]
       operations: ["CREATE","UPDATE"]
+      scope: "*"
       resources: [tenants]
   matchConditions:
     - name: can-matter

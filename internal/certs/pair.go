@@ -1,20 +1,39 @@
 package certs
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
 	"time"
 
 	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 )
 
-// pair is a certificate followed by its authority, and its key, in PEM. The authority's key is
-// thrown away, so it can vouch for nothing else.
+// pair is a self-signed certificate and its key, in PEM. The bundles hold the certificate itself,
+// so there is no authority that could vouch for anything else.
 type pair struct{ cert, key []byte }
 
+// issue uses ECDSA, where client-go's helper has RSA: a handshake costs a thirtieth.
 func issue(host string, lifetime time.Duration) (pair, error) {
-	// The library dates a certificate back by an hour, and counts that as part of its age.
-	cert, key, err := certutil.GenerateSelfSignedCertKeyWithOptions(certutil.SelfSignedCertKeyOptions{Host: host, MaxAge: lifetime + time.Hour})
-	return pair{cert, key}, err
+	const clockSkew = time.Hour
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return pair{}, err
+	}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "claimcheck"}, DNSNames: []string{host},
+		NotBefore: time.Now().Add(-clockSkew), NotAfter: time.Now().Add(lifetime),
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	der, certErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	keyPEM, keyErr := keyutil.MarshalPrivateKeyToPEM(key)
+	return pair{pem.EncodeToMemory(&pem.Block{Type: certutil.CertificateBlockType, Bytes: der}), keyPEM}, errors.Join(certErr, keyErr)
 }
 
 // remaining is zero for a pair that is missing, damaged, or for another host.
@@ -24,16 +43,6 @@ func (p pair) remaining(host string) time.Duration {
 		return 0
 	}
 	return time.Until(parsed.Leaf.NotAfter)
-}
-
-// authority is empty for a pair that is missing or damaged.
-func (p pair) authority() []byte {
-	chain, err := certutil.ParseCertsPEM(p.cert)
-	if err != nil {
-		return nil
-	}
-	encoded, _ := certutil.EncodeCertificates(chain[len(chain)-1]) // It writes to memory.
-	return encoded
 }
 
 // Expiry returns when the first certificate in the PEM text ends, or 1970 if there is none.

@@ -86,7 +86,7 @@ func (r *Rotator) sync(ctx context.Context) error {
 		secret.Data = map[string][]byte{
 			corev1.TLSCertKey: newest.cert, corev1.TLSPrivateKeyKey: newest.key,
 			previousCertKey: previous.cert, previousKeyKey: previous.key,
-			bundleKey: slices.Concat(newest.authority(), previous.authority()),
+			bundleKey: slices.Concat(newest.cert, previous.cert),
 		}
 		if _, err := r.Secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: "claimcheck"}); err != nil {
 			return fmt.Errorf("storing a new certificate: %w", err)
@@ -94,7 +94,7 @@ func (r *Rotator) sync(ctx context.Context) error {
 		klog.InfoS("Issued a serving certificate", "lifetime", r.Lifetime)
 	}
 
-	bundle := slices.Concat(newest.authority(), previous.authority())
+	bundle := slices.Concat(newest.cert, previous.cert)
 	changed, err := targets.trust(ctx, bundle)
 	if changed || !bytes.Equal(bundle, r.trusted) {
 		r.trusted, r.trustedSince = bundle, time.Now()

@@ -18,22 +18,20 @@ const (
 	lightBytes  = 64 << 10
 	heavyPlaces = 2
 	heavyWait   = time.Second
-
-	// MaxValues bounds what a body may decode to. Three bytes of "{}," can make a struct of 300.
-	MaxValues = 100_000
 )
 
 var buffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
 
 // Bodies reads request bodies under a limit.
 type Bodies struct {
-	maxBytes int64
-	heavy    chan struct{}
+	maxBytes  int64
+	maxValues int
+	heavy     chan struct{}
 }
 
-// NewBodies refuses bodies over maxBytes.
-func NewBodies(maxBytes int64) *Bodies {
-	return &Bodies{maxBytes: maxBytes, heavy: make(chan struct{}, heavyPlaces)}
+// NewBodies bounds values as well as bytes, since the three bytes "{}," can decode to 300.
+func NewBodies(maxBytes int64, maxValues int) *Bodies {
+	return &Bodies{maxBytes: maxBytes, maxValues: maxValues, heavy: make(chan struct{}, heavyPlaces)}
 }
 
 // With hands the request's body to use, which must not keep it. An error is an API status.
@@ -67,8 +65,8 @@ func (b *Bodies) With(request *http.Request, use func(body []byte)) error {
 	if int64(buffer.Len()) > b.maxBytes {
 		return b.tooLarge()
 	}
-	if countValues(buffer.Bytes()) > MaxValues {
-		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d values", MaxValues))
+	if countValues(buffer.Bytes()) > b.maxValues {
+		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d values", b.maxValues))
 	}
 	use(buffer.Bytes())
 	return nil

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -52,9 +53,6 @@ func newGenericConfig(o *Options) (*genericapiserver.Config, error) {
 	config.EnableProfiling, config.ShutdownDelayDuration = o.profiling, o.shutdownDelay
 	// Reviews have a limit of their own, which is fair among users and spares no administrator.
 	config.MaxMutatingRequestsInFlight = 0
-	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
-		return genericapiserver.DefaultBuildHandlerChain(withLimits(api, o.maxReviews), c)
-	}
 	config.OpenAPIConfig, config.OpenAPIV3Config = openAPIConfigs()
 
 	o.authentication.RemoteKubeConfigFile = cmp.Or(o.authentication.RemoteKubeConfigFile, o.kubeconfig)
@@ -69,19 +67,30 @@ func newGenericConfig(o *Options) (*genericapiserver.Config, error) {
 	)
 }
 
-func newAPIServer(config *genericapiserver.Config, p *parts) (*genericapiserver.GenericAPIServer, error) {
+func newAPIServer(stop context.Context, config *genericapiserver.Config, p *parts, o *Options) (*genericapiserver.GenericAPIServer, error) {
+	with := func(problems ...diagnosis.Problem) registry.Config {
+		return registry.Config{Engine: p.engine, Authorizer: config.Authorization.Authorizer, Caveats: func() []string { return p.monitor.Warnings(problems...) }}
+	}
+	served, reviews := map[string]rest.Storage{}, creators{}
+	for resource, storage := range map[string]registry.Storage{
+		reviewv1.StorageAccessReviews: registry.StorageAccessReviews(with(diagnosis.CapsuleClaimWebhook, diagnosis.TenantFieldsPruned)),
+		reviewv1.DeviceClassReviews:   registry.DeviceClassReviews(with(diagnosis.DeviceAPITooOld, diagnosis.TenantFieldsPruned)),
+	} {
+		served[resource] = storage
+		if err := reviews.add(resource, storage); err != nil {
+			return nil, err
+		}
+	}
+	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
+		return hangUpAfter(stop, genericapiserver.DefaultBuildHandlerChain(withLimits(reviews.before(api), o.maxReviews), c))
+	}
+	config.AddReadyzChecks(readinessChecks(config, p)...)
 	api, err := config.Complete(nil).New(name, genericapiserver.NewEmptyDelegate())
 	if err != nil {
 		return nil, err
 	}
-	with := func(problems ...diagnosis.Problem) registry.Config {
-		return registry.Config{Engine: p.engine, Authorizer: config.Authorization.Authorizer, Caveats: func() []string { return p.monitor.Warnings(problems...) }}
-	}
 	group := genericapiserver.NewDefaultAPIGroupInfo(reviewv1.GroupName, scheme, metav1.ParameterCodec, codecs)
 	group.NegotiatedSerializer = textCodecs{codecs}
-	group.VersionedResourcesStorageMap[reviewv1.SchemeGroupVersion.Version] = map[string]rest.Storage{
-		reviewv1.StorageAccessReviews: registry.StorageAccessReviews(with(diagnosis.CapsuleClaimWebhook, diagnosis.TenantFieldsPruned)),
-		reviewv1.DeviceClassReviews:   registry.DeviceClassReviews(with(diagnosis.DeviceAPITooOld, diagnosis.TenantFieldsPruned)),
-	}
+	group.VersionedResourcesStorageMap[reviewv1.SchemeGroupVersion.Version] = served
 	return api, api.InstallAPIGroup(&group)
 }

@@ -14,12 +14,15 @@ import (
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
-// maxReviewBytes is kube-apiserver's own limit on a request.
-const maxReviewBytes = 3 << 20
+const (
+	// maxReviewBytes is kube-apiserver's own limit on a request.
+	maxReviewBytes  = 3 << 20
+	maxReviewValues = 40_000
+)
 
 // withLimits bounds the reviews in flight and their bodies. It must run after authentication.
 func withLimits(next http.Handler, maxInFlight int) http.Handler {
-	gate, bodies := limit.NewGate(maxInFlight, maxInFlight/2), limit.NewBodies(maxReviewBytes)
+	gate, bodies := limit.NewGate(maxInFlight, maxInFlight/2), limit.NewBodies(maxReviewBytes, maxReviewValues)
 	serve := func(writer http.ResponseWriter, incoming *http.Request) error {
 		caller, _ := request.UserFrom(incoming.Context())
 		if err := gate.Enter(caller.GetName()); err != nil {

@@ -48,6 +48,9 @@ func NewOptions() *Options {
 		engine:         engine.DefaultOptions(),
 	}
 	o.serving.BindPort, o.serving.ServerCert.CertDirectory = 8443, ""
+	// With HTTP/2, kube-apiserver would send everything to one replica over one connection, and
+	// lose the requests that cross that connection's GOAWAY.
+	o.serving.DisableHTTP2Serving = true
 	return o
 }
 

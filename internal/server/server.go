@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	genericapiserver "k8s.io/apiserver/pkg/server"
-	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -66,23 +63,10 @@ func Run(stop context.Context, o *Options) error {
 		cert, _ := generic.SecureServing.Cert.CurrentCertKeyContent()
 		return certs.Expiry(cert)
 	})
-	// A stale cache does not make a replica unready: all would go at once, and live reads still work.
-	generic.AddReadyzChecks(healthz.NamedCheck("caches", func(*http.Request) error {
-		for _, cache := range p.state.Caches() {
-			if _, filled := cache.Age(); !filled {
-				return fmt.Errorf("%s have not been listed yet", cache.Resource())
-			}
-		}
-		return nil
-	}))
-	api, err := newAPIServer(generic, p)
+	api, err := newAPIServer(stop, generic, p, o)
 	if err != nil {
 		return err
 	}
-	return serve(ctx, stop, api, generic, p, o)
-}
-
-func serve(ctx, stop context.Context, api *genericapiserver.GenericAPIServer, generic *genericapiserver.Config, p *parts, o *Options) error {
 	if o.webhookPort != 0 {
 		drained, err := serveWebhooks(ctx, stop, generic, p, o)
 		if err != nil {

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"net"
-	"net/http"
 	"strconv"
 	"time"
 
@@ -43,15 +42,4 @@ func serveWebhooks(ctx, stop context.Context, generic *genericapiserver.Config, 
 	context.AfterFunc(stop, func() { time.AfterFunc(o.shutdownDelay, func() { close(closing) }) })
 	drained, _, err := serving.Serve(hangUpAfter(stop, handler), drainTimeout, closing)
 	return drained, err
-}
-
-// hangUpAfter ends each connection with its next reply once stop has ended. Closing an idle one
-// instead could cross a request that kube-apiserver has just sent, and would not repeat.
-func hangUpAfter(stop context.Context, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
-		if stop.Err() != nil {
-			writer.Header().Set("Connection", "close")
-		}
-		next.ServeHTTP(writer, request)
-	})
 }

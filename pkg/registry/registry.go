@@ -21,6 +21,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/klog/v2"
 
+	"github.com/claimcheck/claimcheck/internal/limit"
 	"github.com/claimcheck/claimcheck/internal/metrics"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -75,7 +76,7 @@ func (r *review[R]) Create(ctx context.Context, object runtime.Object, _ rest.Va
 		}
 	}
 	if errs := r.validate(question); len(errs) > 0 {
-		return nil, apierrors.NewInvalid(schema.GroupKind{Group: reviewv1.GroupName, Kind: r.kind}, question.GetName(), errs)
+		return nil, apierrors.NewInvalid(schema.GroupKind{Group: reviewv1.GroupName, Kind: r.kind}, question.GetName(), limit.Errors(errs))
 	}
 
 	verdict, err := r.answer(ctx, userInfo(caller), question)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/claimcheck/claimcheck/internal/limit"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
@@ -51,7 +52,7 @@ func (w *webhooks) tenant(_ context.Context, _ stage, r *request[*tenant.Tenant]
 	a := answer{Verdict: allowed, warnings: w.TenantCaveats()}
 	if errs := w.Engine.ValidateTenant(r.Object, r.OldObject); len(errs) > 0 {
 		a.Decision = reviewv1.Decision{Reason: reviewv1.ReasonInvalidPolicy}
-		a.status = &apierrors.NewInvalid(tenant.SchemeGroupVersion.WithKind(tenant.Kind).GroupKind(), r.Object.Name, errs).ErrStatus
+		a.status = &apierrors.NewInvalid(tenant.SchemeGroupVersion.WithKind(tenant.Kind).GroupKind(), r.Object.Name, limit.Errors(errs)).ErrStatus
 	}
 	return a, nil
 }

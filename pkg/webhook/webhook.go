@@ -25,7 +25,8 @@ import (
 
 const (
 	// maxBodyBytes holds an old and a new object of kube-apiserver's own limit, 3 MiB.
-	maxBodyBytes = 7 << 20
+	maxBodyBytes  = 7 << 20
+	maxBodyValues = 200_000
 
 	maxInFlight             = 1024
 	maxInFlightPerNamespace = 256
@@ -64,7 +65,7 @@ var stages = []stage{{"mutate", engine.Mutate, false}, {"validate", engine.Valid
 
 // NewHandler serves every webhook.
 func NewHandler(config Config) http.Handler {
-	w := &webhooks{Config: config, mux: http.NewServeMux(), bodies: limit.NewBodies(maxBodyBytes), gate: limit.NewGate(maxInFlight, maxInFlightPerNamespace)}
+	w := &webhooks{Config: config, mux: http.NewServeMux(), bodies: limit.NewBodies(maxBodyBytes, maxBodyValues), gate: limit.NewGate(maxInFlight, maxInFlightPerNamespace)}
 	core := []string{"v1"}
 	handle(w, kind{"persistentvolumeclaims", "PersistentVolumeClaim", core, true}, w.volumeClaim)
 	handle(w, kind{"resourceclaims", "ResourceClaim", validation.DeviceAPIVersions, true}, w.resourceClaim)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
@@ -60,4 +62,27 @@ func (s *Scene) Metrics(ports testenv.Ports) string {
 	page, err := s.Get(ports, "/metrics")
 	Must(s.T, err)
 	return page
+}
+
+// Metric returns the value of the replica's first series that starts with the text, or 0.
+func (s *Scene) Metric(ports testenv.Ports, series string) float64 {
+	s.T.Helper()
+	for line := range strings.Lines(s.Metrics(ports)) {
+		if strings.HasPrefix(line, series) {
+			fields := strings.Fields(line)
+			value, err := strconv.ParseFloat(fields[len(fields)-1], 64)
+			Must(s.T, err)
+			return value
+		}
+	}
+	return 0
+}
+
+// WaitForReplica waits until the replica's readiness probe passes.
+func (s *Scene) WaitForReplica(ports testenv.Ports) {
+	s.T.Helper()
+	Eventually(s.T, func() error {
+		_, err := s.Get(ports, "/readyz")
+		return err
+	})
 }

@@ -28,6 +28,7 @@
     - apiGroups: [{{ .hook.apiGroup | quote }}]
       apiVersions: {{ toJson .hook.apiVersions }}
       operations: {{ toJson $calls.operations }}
+      scope: "*"
       resources: [{{ .resource }}{{ range $calls.subresources }}, {{ $.resource }}/{{ . }}{{ end }}]
   {{- end }}
   {{- if or $calls.expression $values.enforcement.namespaces }}

@@ -1,0 +1,178 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+	certutil "k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/claimcheck/claimcheck/artifacts"
+	"github.com/claimcheck/claimcheck/internal/cluster"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/testenv"
+	"github.com/claimcheck/claimcheck/test/kit"
+)
+
+func (r *rig) awaitFreshCaches() {
+	for _, replica := range r.replicas() {
+		kit.Eventually(r.T, func() error {
+			if age := r.Metric(replica.ports, `claimcheck_cache_age_seconds{resource="tenants"}`); age > 10 {
+				return fmt.Errorf("the cache is %vs old", age)
+			}
+			return nil
+		})
+	}
+}
+
+func TestAPIServerRestarts(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, &testenv.Environment{})
+	r.Tenant("wind@", "owners: []", "turbines@")
+	load := r.startLoad(true)
+	kit.Must(t, r.RestartAPIServer(nil))
+	r.ready()
+	r.Tenant("wind@", "storageClasses: {}")
+	r.As("bob").Await(r.Claim("turbines@/data", ""), reviewv1.ReasonStorageClassRequired)
+	r.awaitFreshCaches()
+	load.end(math.MaxInt)
+}
+
+// link is the replicas' way to kube-apiserver, which a test can break.
+type link struct{ watchesHang, watchesExpire, allHangs atomic.Bool }
+
+func (r *rig) interpose() *link {
+	l := &link{}
+	target, err := url.Parse(r.Config.Host)
+	kit.Must(r.T, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.FlushInterval, proxy.ErrorHandler = -1, func(http.ResponseWriter, *http.Request, error) {}
+	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(r.Config))
+	kit.Must(r.T, err)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		watch := request.URL.Query().Get("watch") == "true"
+		if watch && l.watchesExpire.Load() {
+			http.Error(w, "too old resource version", http.StatusGone)
+			return
+		}
+		proxy.ServeHTTP(&hangingWriter{w, request, func() bool { return l.allHangs.Load() || watch && l.watchesHang.Load() }}, request)
+		if watch && l.watchesHang.Load() {
+			<-request.Context().Done()
+		}
+	}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	r.T.Cleanup(func() { server.CloseClientConnections(); go server.Close() })
+
+	config, err := r.ServiceAccount(r.T.Context(), testenv.Namespace, "claimcheck")
+	kit.Must(r.T, err)
+	config.Host = server.URL
+	config.CAData, err = certutil.EncodeCertificates(server.Certificate())
+	kit.Must(r.T, err)
+	kubeconfig, err := r.WriteKubeconfig("interposed", config)
+	kit.Must(r.T, err)
+	r.args = append(r.args, "--kubeconfig="+kubeconfig)
+	return l
+}
+
+type hangingWriter struct {
+	http.ResponseWriter
+	request *http.Request
+	hangs   func() bool
+}
+
+func (w *hangingWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *hangingWriter) Write(data []byte) (int, error) {
+	if w.hangs() {
+		<-w.request.Context().Done()
+		return 0, io.ErrClosedPipe
+	}
+	return w.ResponseWriter.Write(data)
+}
+
+func TestAStaleCacheStopsDeciding(t *testing.T) {
+	for name, fault := range map[string]func(*link) *atomic.Bool{
+		"watches hang":     func(l *link) *atomic.Bool { return &l.watchesHang },
+		"watches expire":   func(l *link) *atomic.Bool { return &l.watchesExpire },
+		"everything hangs": func(l *link) *atomic.Bool { return &l.allHangs },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newBareRig(t, &testenv.Environment{})
+			broken := fault(r.interpose())
+			r.start()
+			r.Tenant("wind@", "owners: []", "turbines@")
+			load := r.startLoad(true)
+			create := func() error { return r.Client.Create(t.Context(), r.Claim("turbines@/data", ""), client.DryRunAll) }
+			kit.Must(t, create())
+
+			broken.Store(true)
+			r.Tenant("wind@", "storageClasses: {}")
+			time.Sleep(cluster.MaxStaleness)
+			for range 2 {
+				if create() == nil {
+					t.Error("the old policy still decides")
+				}
+			}
+
+			broken.Store(false)
+			r.awaitFreshCaches()
+			r.ready()
+			r.Refused(create(), reviewv1.ReasonStorageClassRequired)
+			if name == "everything hangs" {
+				load.end(math.MaxInt)
+			} else {
+				load.end(0)
+			}
+		})
+	}
+}
+
+func TestMissingAPIsAppear(t *testing.T) {
+	t.Parallel()
+	r := newBareRig(t, &testenv.Environment{APIServerFlags: map[string]string{"runtime-config": "resource.k8s.io/v1=false,resource.k8s.io/v1beta1=true"}})
+	replica := r.add()
+	r.ready()
+	awaitProblem := func(problem string, want float64) {
+		kit.Eventually(t, func() error {
+			if r.Metric(replica.ports, fmt.Sprintf("claimcheck_installation_problem{problem=%q}", problem)) != want {
+				return errors.New(problem)
+			}
+			return nil
+		})
+	}
+	awaitProblem("DeviceAPITooOld", 1)
+	r.Namespace("shop@", kit.Of("solar@"))
+	alice := r.As("alice")
+	alice.Create(r.Claim("shop@/data", "")).Is(reviewv1.ReasonTenantUnresolved)
+
+	r.Apply(strings.Replace(artifacts.TenantCRD, "x-kubernetes-preserve-unknown-fields: true", "properties: {cordoned: {type: boolean}}", 1))
+	awaitProblem("TenantFieldsPruned", 1)
+	r.Apply(artifacts.TenantCRD)
+	kit.Eventually(t, func() error {
+		output, _ := r.Admin().With(r.TenantManifest("solar@", policy)).Try("kubectl", "create", "-f", "-")
+		return kit.Find(output, "created")
+	})
+	claim := r.DeviceClaim("shop@/gpu", "ours@")
+	claim.APIVersion = "resource.k8s.io/v1beta2"
+	alice.Await(claim, reviewv1.ReasonDeviceClassNotFound)
+
+	kit.Must(t, r.RestartAPIServer(map[string]string{"runtime-config": "resource.k8s.io/v1=false,resource.k8s.io/v1beta2=true"}))
+	r.ready()
+	r.Apply("apiVersion: resource.k8s.io/v1beta2\nkind: DeviceClass\nmetadata: {name: ours@, labels: {for: solar}}\nspec: {}")
+	alice.Create(claim).Is(kit.Allowed)
+	awaitProblem("DeviceAPITooOld", 0)
+	awaitProblem("TenantFieldsPruned", 0)
+}

@@ -1,0 +1,86 @@
+package install
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/claimcheck/claimcheck/pkg/testenv"
+	"github.com/claimcheck/claimcheck/test/kit"
+)
+
+func render(t *testing.T, status int, values string) string {
+	return kit.Shell{T: t}.Expect(status, "helm", "template", "claimcheck", chart, "-n", testenv.Namespace, "--kube-version", "1.34.0", "--set", values)
+}
+
+func TestBadValues(t *testing.T) {
+	for values, want := range map[string]string{
+		"enforcement.mode=audit":                                 "/enforcement/mode",
+		"webhook.enabled=false":                                  "webhook",
+		"enforcement.namespaces={shop}":                          "needs enforcement.mode=observe",
+		"enforcement.mode=observe,enforcement.namespaces={a']b}": "/enforcement/namespaces",
+	} {
+		kit.Contains(t, render(t, 1, values), want)
+	}
+}
+
+// The test plays cert-manager: it writes the files, and injects the bundle.
+func TestCertificateFromFiles(t *testing.T) {
+	t.Parallel()
+	env := &testenv.Environment{}
+	kit.StartControlPlane(t, env)
+	s := kit.NewScene(t, env)
+	cert, key, err := certutil.GenerateSelfSignedCertKey("claimcheck."+testenv.Namespace+".svc", nil, nil)
+	kit.Must(t, err)
+	certFile, keyFile := filepath.Join(t.TempDir(), "tls.crt"), filepath.Join(t.TempDir(), "tls.key")
+	kit.Must(t, os.WriteFile(certFile, cert, 0o600))
+	kit.Must(t, os.WriteFile(keyFile, key, 0o600))
+
+	rendered := render(t, 0, fmt.Sprintf("certificates.certManager.enabled=true,service.apiPort=%d,service.webhookPort=%d", env.Ports.API, env.Ports.Webhook))
+	if strings.Count(rendered, "cert-manager.io/inject-ca-from: claimcheck-system/claimcheck\n") != 3 {
+		t.Errorf("not every bundle is injected:\n%s", rendered)
+	}
+	rendered = regexp.MustCompile(`(?m)^( +)service:$`).ReplaceAllString(rendered, "${1}caBundle: "+base64.StdEncoding.EncodeToString(cert)+"\n$0")
+	s.Namespace(testenv.Namespace, "")
+	for document := range strings.SplitSeq(rendered, "\n---\n") {
+		if !strings.Contains(document, "apiVersion: cert-manager.io") {
+			s.Apply(document)
+		}
+	}
+	kit.Must(t, env.RouteService(t.Context()))
+	env.Server, err = env.StartReplica(t.Context(), env.Ports, "--tls-cert-file="+certFile, "--tls-private-key-file="+keyFile)
+	kit.Must(t, err)
+	kit.Must(t, env.WaitReady(t.Context()))
+	kit.Lacks(t, kit.Read(t, env.Server.Log), "forbidden", "Issued")
+}
+
+func TestMonitoring(t *testing.T) {
+	shell, alerts := kit.Shell{T: t}, filepath.Join(chart, "files/alerts.yaml")
+	shell.Run("promtool", "check", "rules", alerts)
+	shell.Run("promtool", "test", "rules", "testdata/alerts_test.yaml")
+	kit.Contains(t, render(t, 0, "monitoring.enabled=true"), "kind: ServiceMonitor", "alert: ClaimcheckDown")
+
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	kit.Must(t, json.Unmarshal([]byte(kit.Read(t, kit.Path("artifacts/dashboard.json"))), &dashboard))
+	queries := "groups:\n- name: dashboard\n  rules:\n"
+	for i, panel := range dashboard.Panels {
+		queries += fmt.Sprintf("  - {record: panel%d, expr: %q}\n", i, strings.ReplaceAll(panel.Targets[0].Expr, "$__rate_interval", "5m"))
+	}
+	kit.Contains(t, shell.With(queries).Run("promtool", "check", "rules", "/dev/stdin"), "10 rules found")
+
+	declared := kit.Read(t, kit.Path("internal/metrics/metrics.go"))
+	for _, name := range regexp.MustCompile(`claimcheck_\w+`).FindAllString(queries+kit.Read(t, alerts), -1) {
+		if !strings.Contains(declared, `"`+strings.TrimSuffix(name, "_bucket")+`"`) {
+			t.Errorf("there is no metric %s", name)
+		}
+	}
+}

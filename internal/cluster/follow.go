@@ -29,11 +29,15 @@ var errWatchCutShort = errors.New("the watch ended at once")
 // follow keeps the mirror current until the context ends.
 func (m *mirror[T]) follow(ctx context.Context) {
 	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
+		doubts := m.doubts.Load()
 		prefix, version, err := m.fill(ctx)
-		for err == nil {
+		if err == nil {
+			m.doubts.Add(-doubts)
+		}
+		for err == nil && m.doubts.Load() == 0 {
 			version, err = m.watch(ctx, prefix, version)
 		}
-		if !apierrors.IsNotFound(err) && ctx.Err() == nil {
+		if err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 			klog.InfoS("Refilling a cache", "resource", m.resource, "cause", err)
 		}
 	}, retryPause, 1, true)

@@ -28,6 +28,8 @@ type mirror[T any] struct {
 	items map[string]*T
 	// currentAt is a moment at which the items were the cluster's. It is nil until the first list.
 	currentAt atomic.Pointer[time.Time]
+	// doubts counts the reasons to fill the mirror again that no fill has yet answered.
+	doubts atomic.Int64
 }
 
 func newMirror[T any](from source, keep func(object) *T) *mirror[T] {
@@ -52,7 +54,7 @@ func (m *mirror[T]) Age() (time.Duration, bool) {
 
 func (m *mirror[T]) fresh() bool {
 	age, filled := m.Age()
-	return filled && age < MaxStaleness
+	return filled && age < MaxStaleness && m.doubts.Load() == 0
 }
 
 func (m *mirror[T]) cached(name string) *T {

@@ -123,6 +123,10 @@ func (s *State) Configuration(ctx context.Context, name string) (*tenant.Capsule
 // Policies returns the cached Tenants.
 func (s *State) Policies() []*engine.Policy { return s.policies.snapshot() }
 
+// TenantCRDChanged has Tenants read live until they are listed again. A watch that began under the
+// old schema has delivered them without the fields that it lacked.
+func (s *State) TenantCRDChanged() { s.policies.doubts.Add(1) }
+
 // Confirmed returns a view that reads namespaces live, for decisions that give a volume away.
 func (s *State) Confirmed() engine.State { return confirmed{s} }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
@@ -37,6 +39,9 @@ func (s *schema) keeps(path []string) bool {
 
 func (m *Monitor) tenantFieldsPruned(ctx context.Context) (bool, error) {
 	var crd struct {
+		Metadata struct {
+			Generation int64 `json:"generation"`
+		} `json:"metadata"`
 		Spec struct {
 			Versions []struct {
 				Name   string `json:"name"`
@@ -46,7 +51,14 @@ func (m *Monitor) tenantFieldsPruned(ctx context.Context) (bool, error) {
 			} `json:"versions"`
 		} `json:"spec"`
 	}
-	if err := m.read(ctx, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"+tenant.Resource+"."+tenant.SchemeGroupVersion.Group, &crd); err != nil {
+	err := m.read(ctx, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"+tenant.Resource+"."+tenant.SchemeGroupVersion.Group, &crd)
+	if err == nil || apierrors.IsNotFound(err) {
+		if m.crdGeneration != nil && *m.crdGeneration != crd.Metadata.Generation && crd.Metadata.Generation > 1 {
+			m.state.TenantCRDChanged()
+		}
+		m.crdGeneration = new(crd.Metadata.Generation)
+	}
+	if err != nil {
 		return false, err
 	}
 	for _, version := range crd.Spec.Versions {

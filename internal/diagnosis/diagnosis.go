@@ -46,6 +46,8 @@ type Monitor struct {
 	client rest.Interface
 
 	present sync.Map
+	// crdGeneration is the Tenant CRD's at the last look: 0 if it was missing, nil before the first.
+	crdGeneration *int64
 	// broken holds the result for each version of a Tenant that has been checked.
 	broken map[*engine.Policy]bool
 }

@@ -50,7 +50,7 @@ func (c textCodecs) SupportedMediaTypes() []runtime.SerializerInfo {
 func newGenericConfig(o *Options) (*genericapiserver.Config, error) {
 	config := genericapiserver.NewConfig(codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
-	config.EnableProfiling, config.ShutdownDelayDuration = o.profiling, o.shutdownDelay
+	config.EnableProfiling = o.profiling
 	// Reviews have a limit of their own, which is fair among users and spares no administrator.
 	config.MaxMutatingRequestsInFlight = 0
 	config.OpenAPIConfig, config.OpenAPIV3Config = openAPIConfigs()
@@ -82,9 +82,10 @@ func newAPIServer(stop context.Context, config *genericapiserver.Config, p *part
 		}
 	}
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
-		return hangUpAfter(stop, genericapiserver.DefaultBuildHandlerChain(withLimits(reviews.before(api), o.maxReviews), c))
+		return p.drain.handler(genericapiserver.DefaultBuildHandlerChain(withLimits(reviews.before(api), o.maxReviews), c))
 	}
-	config.AddReadyzChecks(readinessChecks(config, p)...)
+	config.SecureServing.Listener = p.drain.listener(config.SecureServing.Listener)
+	config.AddReadyzChecks(readinessChecks(stop, config, p)...)
 	api, err := config.Complete(nil).New(name, genericapiserver.NewEmptyDelegate())
 	if err != nil {
 		return nil, err

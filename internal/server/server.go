@@ -31,6 +31,7 @@ type parts struct {
 	engine   *engine.Engine
 	recorder *events.Recorder
 	monitor  *diagnosis.Monitor
+	drain    drain
 }
 
 // Run serves until stop ends, and then shuts down without dropping a request.
@@ -45,7 +46,7 @@ func Run(stop context.Context, o *Options) error {
 	// A client-side rate limit would cap the claims that name a volume, at one live read each.
 	config.QPS, config.ContentType, config.UserAgent = -1, runtime.ContentTypeProtobuf, name+"/"+version.String()
 
-	// The caches must outlive the listeners, which go on answering for a while after stop.
+	// Everything goes on for a while after stop.
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	p, err := startParts(ctx, config, o)
@@ -68,17 +69,15 @@ func Run(stop context.Context, o *Options) error {
 		return err
 	}
 	if o.webhookPort != 0 {
-		drained, err := serveWebhooks(ctx, stop, generic, p, o)
-		if err != nil {
+		if err := serveWebhooks(ctx, generic, p, o); err != nil {
 			return fmt.Errorf("serving the webhooks: %w", err)
 		}
-		defer func() {
-			if stop.Err() != nil {
-				<-drained
-			}
-		}()
 	}
-	return api.PrepareRun().RunWithContext(stop)
+	context.AfterFunc(stop, func() {
+		p.drain.run(o.shutdownDelay)
+		cancel()
+	})
+	return api.PrepareRun().RunWithContext(ctx)
 }
 
 func startParts(ctx context.Context, config *rest.Config, o *Options) (*parts, error) {

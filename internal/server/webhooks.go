@@ -13,14 +13,12 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/webhook"
 )
 
-const drainTimeout = 15 * time.Second
-
 // serveWebhooks opens the second listener, which has none of the API's filters: they would cost
-// more than the decision. The channel closes when the last request after stop has been answered.
-func serveWebhooks(ctx, stop context.Context, generic *genericapiserver.Config, p *parts, o *Options) (<-chan struct{}, error) {
+// more than the decision.
+func serveWebhooks(ctx context.Context, generic *genericapiserver.Config, p *parts, o *Options) error {
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", net.JoinHostPort(o.serving.BindAddress.String(), strconv.Itoa(o.webhookPort)))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	helper := unblocker.New(p.core, p.state, p.recorder)
 	go helper.Run(ctx)
@@ -37,9 +35,7 @@ func serveWebhooks(ctx, stop context.Context, generic *genericapiserver.Config, 
 	})
 
 	serving := *generic.SecureServing
-	serving.Listener, serving.ClientCA, serving.SNICerts = listener, nil, nil
-	closing := make(chan struct{})
-	context.AfterFunc(stop, func() { time.AfterFunc(o.shutdownDelay, func() { close(closing) }) })
-	drained, _, err := serving.Serve(hangUpAfter(stop, handler), drainTimeout, closing)
-	return drained, err
+	serving.Listener, serving.ClientCA, serving.SNICerts = p.drain.listener(listener), nil, nil
+	_, _, err = serving.Serve(p.drain.handler(handler), time.Second, ctx.Done())
+	return err
 }

@@ -10,8 +10,9 @@ import (
 	"k8s.io/apiserver/pkg/server/healthz"
 )
 
-func readinessChecks(config *genericapiserver.Config, p *parts) []healthz.HealthChecker {
+func readinessChecks(stop context.Context, config *genericapiserver.Config, p *parts) []healthz.HealthChecker {
 	return []healthz.HealthChecker{
+		healthz.NamedCheck("running", func(*http.Request) error { return stop.Err() }),
 		// A stale cache does not make a replica unready: all would go at once, and live reads still work.
 		healthz.NamedCheck("caches", func(*http.Request) error {
 			for _, cache := range p.state.Caches() {
@@ -29,15 +30,4 @@ func readinessChecks(config *genericapiserver.Config, p *parts) []healthz.Health
 			return nil
 		}),
 	}
-}
-
-// hangUpAfter ends each connection with its next reply once stop has ended. Closing an idle one
-// instead could cross a request that kube-apiserver has just sent, and would not repeat.
-func hangUpAfter(stop context.Context, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
-		if stop.Err() != nil {
-			writer.Header().Set("Connection", "close")
-		}
-		next.ServeHTTP(writer, request)
-	})
 }

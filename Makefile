@@ -12,15 +12,18 @@ BUILD := go build -ldflags "-s -w -X github.com/claimcheck/claimcheck/internal/v
 help: ## List these commands.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: bin/claimcheck ## Build the programs into bin/.
+build: bin/claimcheck bin/kubectl-claimcheck ## Build the programs into bin/.
 
 bin/claimcheck: FORCE
 	$(BUILD) -o $@ ./cmd/apiserver
 
+bin/kubectl-claimcheck: FORCE
+	$(BUILD) -o $@ ./cmd/kubectl-claimcheck
+
 bin/local: FORCE
 	$(BUILD) -o $@ ./hack/local
 
-control-plane: bin/claimcheck
+control-plane: build
 	@hack/tools.sh $(CONTROL_PLANE)
 
 demo: control-plane bin/local ## Show reviews and admission on a local control plane.

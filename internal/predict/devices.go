@@ -41,11 +41,20 @@ func newDeviceObject(spec *reviewv1.DeviceClassReviewSpec) engine.Object {
 		asNew(&template.ObjectMeta)
 		return template
 	}
-	claim := cmp.Or(spec.Claim.DeepCopy(), &resourcev1.ResourceClaim{})
+	claim := spec.Claim.DeepCopy()
+	if claim == nil {
+		claim = ClaimFor(spec.ClassNames)
+	}
 	claim.APIVersion, claim.Kind = cmp.Or(claim.APIVersion, version), "ResourceClaim"
 	asNew(&claim.ObjectMeta)
 	claim.Status = resourcev1.ResourceClaimStatus{}
-	for i, name := range spec.ClassNames {
+	return claim
+}
+
+// ClaimFor returns a claim that requests one device of each class.
+func ClaimFor(classNames []string) *resourcev1.ResourceClaim {
+	claim := &resourcev1.ResourceClaim{}
+	for i, name := range classNames {
 		claim.Spec.Devices.Requests = append(claim.Spec.Devices.Requests, resourcev1.DeviceRequest{
 			Name:    fmt.Sprintf("request-%d", i),
 			Exactly: &resourcev1.ExactDeviceRequest{DeviceClassName: name},

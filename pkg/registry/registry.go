@@ -90,7 +90,7 @@ func (r *review[R]) Create(ctx context.Context, object runtime.Object, _ rest.Va
 		verdict.Detail = ""
 	}
 	if !verdict.Allowed {
-		warning.AddWarning(ctx, "", fmt.Sprintf("would be denied (%s): %s", verdict.Reason, verdict.Message))
+		warning.AddWarning(ctx, "", fmt.Sprintf("%s (%s): %s", reviewv1.DenialWarning, verdict.Reason, verdict.Message))
 	}
 	for _, caveat := range r.Caveats() {
 		warning.AddWarning(ctx, "", caveat)

@@ -15,6 +15,9 @@ const (
 	VerbInspect = "inspect"
 )
 
+// DenialWarning starts the Warning header of a review that denies.
+const DenialWarning = "would be denied"
+
 // SchemeGroupVersion is the group and version of the review API.
 var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
 

@@ -1,0 +1,109 @@
+// Package ask puts questions to a cluster: a real one through its API, or one described in files
+// through the same engine.
+package ask
+
+import (
+	"context"
+	"sync"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/claimcheck/claimcheck/internal/manifest"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// Cluster is safe for concurrent use. Callers must not change the objects that it returns.
+type Cluster interface {
+	Storage(context.Context, *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error)
+	Devices(context.Context, *reviewv1.DeviceClassReview) (reviewv1.DeviceClassReviewStatus, error)
+	// MayInspect reports whether questions may name a subject, assume and trace.
+	MayInspect(context.Context) (bool, error)
+	// Get returns nil if there is no such object.
+	Get(ctx context.Context, kind *manifest.Kind, namespace, name string) (engine.Object, error)
+	// List takes "" for all namespaces, and returns objects in the order of their names.
+	List(ctx context.Context, kind *manifest.Kind, namespace string) ([]engine.Object, error)
+}
+
+// Question is a request for any kind of claim.
+type Question struct {
+	// Object is a PersistentVolumeClaim, ResourceClaim or ResourceClaimTemplate, with its namespace.
+	Object engine.Object
+	// Update is for a PersistentVolumeClaim only, and Old is optional even then.
+	Update bool
+	Old    *corev1.PersistentVolumeClaim
+	reviewv1.Inspection
+}
+
+// Answer is the verdict on a Question.
+type Answer struct {
+	reviewv1.Verdict
+	Classes []reviewv1.ClassVerdict
+	// Admitted is the object as admission would leave it.
+	Admitted engine.Object
+}
+
+// Review asks the kind of review that fits the object.
+func Review(ctx context.Context, cluster Cluster, q Question) (Answer, error) {
+	answer, meta := Answer{Admitted: q.Object}, metav1.ObjectMeta{Namespace: q.Object.GetNamespace()}
+	if claim, ok := q.Object.(*corev1.PersistentVolumeClaim); ok {
+		review := &reviewv1.StorageAccessReview{ObjectMeta: meta, Spec: reviewv1.StorageAccessReviewSpec{Claim: claim, OldClaim: q.Old, Inspection: q.Inspection}}
+		if q.Update {
+			review.Spec.Operation = admissionv1.Update
+		}
+		status, err := cluster.Storage(ctx, review)
+		if answer.Verdict = status.Verdict; status.Claim != nil {
+			answer.Admitted = status.Claim
+		}
+		return answer, err
+	}
+	review := &reviewv1.DeviceClassReview{ObjectMeta: meta, Spec: reviewv1.DeviceClassReviewSpec{Inspection: q.Inspection}}
+	review.Spec.Claim, _ = q.Object.(*resourcev1.ResourceClaim)
+	review.Spec.Template, _ = q.Object.(*resourcev1.ResourceClaimTemplate)
+	status, err := cluster.Devices(ctx, review)
+	answer.Verdict, answer.Classes = status.Verdict, status.Classes
+	if status.Claim != nil {
+		answer.Admitted = status.Claim
+	} else if status.Template != nil {
+		answer.Admitted = status.Template
+	}
+	return answer, err
+}
+
+// Progress hears how many of all questions have been answered.
+type Progress func(done, total int)
+
+// concurrency is well below what the server lets one user have in flight.
+const concurrency = 16
+
+// Each answers the items concurrently, and returns the results in their order.
+func Each[Item, Result any](items []Item, progress Progress, answer func(Item) Result) []Result {
+	var (
+		lock          sync.Mutex
+		started, done int
+		working       sync.WaitGroup
+	)
+	results := make([]Result, len(items))
+	next := func(finishedOne bool) int {
+		lock.Lock()
+		defer lock.Unlock()
+		if finishedOne && progress != nil {
+			done++
+			progress(done, len(items))
+		}
+		started++
+		return started - 1
+	}
+	for range concurrency {
+		working.Go(func() {
+			for i := next(false); i < len(items); i = next(true) {
+				results[i] = answer(items[i])
+			}
+		})
+	}
+	working.Wait()
+	return results
+}

@@ -1,0 +1,114 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/manifest"
+	"github.com/claimcheck/claimcheck/internal/report"
+	"github.com/claimcheck/claimcheck/internal/workload"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+)
+
+// Diff reports the existing claims, templates and StatefulSets whose verdict on creation would
+// change under the Tenants in the documents.
+func (a *Asker) Diff(ctx context.Context, documents []*manifest.Document) (*report.Report, error) {
+	tenants, problems := manifest.Objects(documents, func(_ *manifest.Document, kind *manifest.Kind) bool { return kind == manifest.Tenant })
+	if problems = append(problems, manifest.ValidateTenants(tenants)...); len(problems) > 0 {
+		return &report.Report{Subject: "Nothing compared", Errors: problems}, nil
+	}
+	if len(tenants) == 0 {
+		return nil, errors.New("the input holds no Tenant")
+	}
+	edited := map[string]*runtime.RawExtension{}
+	for _, located := range tenants {
+		edited[located.GetName()] = &runtime.RawExtension{Raw: located.Document.JSON}
+	}
+	claims, tenantOf, err := a.existingClaims(ctx, edited)
+	if err != nil {
+		return nil, err
+	}
+
+	under := func(edit *runtime.RawExtension) reviewer {
+		return func(ctx context.Context, q ask.Question) (ask.Answer, error) {
+			q.Assume = &reviewv1.Assumptions{Tenant: edit}
+			return ask.Review(ctx, a.Cluster, q)
+		}
+	}
+	results := ask.Each(claims, a.Progress, func(c claim) report.Result {
+		result := c.result()
+		before, _, err := a.create(ctx, under(nil), c, true)
+		if err != nil {
+			result.Conclude(before.Verdict, err)
+			return result
+		}
+		after, byController, err := a.create(ctx, under(tenantOf[c.Object.GetNamespace()]), c, true)
+		if result.Conclude(after.Verdict, err); err == nil {
+			result.Before = &before.Decision
+		}
+		if result.Outcome == report.Denied && !before.Allowed {
+			result.Outcome = report.Changed
+		}
+		if byController {
+			result.Note(controllerRefused)
+		}
+		return result
+	})
+	r := &report.Report{Subject: report.Count(len(claims), "claim", "claims") + " compared"}
+	if r.Results = slices.DeleteFunc(results, func(r report.Result) bool { return r.Before != nil && r.Before.Reason == r.Reason }); len(r.Results) == 0 {
+		r.Subject += ", no verdict changes"
+	}
+	return r, nil
+}
+
+// existingClaims returns the claims in the Tenants' namespaces, and each namespace's Tenant.
+func (a *Asker) existingClaims(ctx context.Context, edited map[string]*runtime.RawExtension) (claims []claim, tenantOf map[string]*runtime.RawExtension, _ error) {
+	namespaces, err := a.Cluster.List(ctx, manifest.Namespace, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	tenantOf = map[string]*runtime.RawExtension{}
+	for _, namespace := range namespaces {
+		edit := edited[namespace.GetLabels()[tenant.Label]]
+		if edit == nil {
+			continue
+		}
+		tenantOf[namespace.GetName()] = edit
+		for _, kind := range []*manifest.Kind{manifest.PersistentVolumeClaim, manifest.ResourceClaim, manifest.ResourceClaimTemplate, manifest.StatefulSet} {
+			objects, err := a.Cluster.List(ctx, kind, namespace.GetName())
+			if err != nil {
+				return nil, nil, err
+			}
+			for _, object := range objects {
+				for _, c := range claimsOf(object, manifest.Source{}) {
+					claims = append(claims, asCreated(c))
+				}
+			}
+		}
+	}
+	return claims, tenantOf, nil
+}
+
+// asCreated takes back the volume that the binder chose, and gives a Pod's claim to its controller.
+func asCreated(c claim) claim {
+	controller := workload.ResourceClaimController
+	if stored, ok := c.Object.(*corev1.PersistentVolumeClaim); ok {
+		controller = workload.EphemeralVolumeController
+		if metav1.HasAnnotation(stored.ObjectMeta, "pv.kubernetes.io/bound-by-controller") {
+			unbound := *stored
+			unbound.Spec.VolumeName = ""
+			c.Object = &unbound
+		}
+	}
+	if owner := metav1.GetControllerOf(c.Object); owner != nil && owner.Kind == "Pod" {
+		c.Controller = controller
+	}
+	return c
+}

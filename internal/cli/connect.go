@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/client-go/rest"
+
+	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/check"
+	"github.com/claimcheck/claimcheck/internal/manifest"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+)
+
+func (o *options) asker() (*check.Asker, error) {
+	subject := reviewv1.Inspection{User: o.user, Groups: o.groups, Trace: o.explain}
+	if len(o.groups) > 0 {
+		subject.User = cmp.Or(o.user, ask.AnyUser)
+	}
+	cluster, err := o.cluster()
+	return &check.Asker{Cluster: cluster, Subject: subject, Progress: o.progress()}, err
+}
+
+func (o *options) cluster() (ask.Cluster, error) {
+	if len(o.state) == 0 {
+		config, err := o.restConfig()
+		if err != nil {
+			return nil, err
+		}
+		return ask.Online(config)
+	}
+	// A verdict on a part of the state could be wrong, so any problem here ends the run.
+	documents, unread := manifest.Read(o.state, o.In)
+	objects, undecoded := manifest.Objects(documents, manifest.IsState)
+	if err := append(unread, undecoded...).Err(); err != nil {
+		return nil, err
+	}
+	return ask.Offline(objects, o.engine), nil
+}
+
+func (o *options) restConfig() (*rest.Config, error) {
+	// Without this check, client-go would try a server on localhost:8080.
+	loaded, err := o.connection.ToRawKubeConfigLoader().RawConfig()
+	if _, inCluster := rest.InClusterConfig(); err == nil && len(loaded.Clusters) == 0 && *o.connection.APIServer == "" && inCluster != nil {
+		return nil, errors.New("there is no kubeconfig; give one with --kubeconfig, or work offline with --state")
+	}
+	config, err := o.connection.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.WarningHandlerWithContext = &o.warnings
+	return config, nil
+}
+
+// namespace is that of -n, then the kubeconfig's, then the default.
+func (o *options) namespace() string {
+	configured, _, _ := o.connection.ToRawKubeConfigLoader().Namespace() // Offline, there may be no kubeconfig.
+	return cmp.Or(*o.connection.Namespace, configured, metav1.NamespaceDefault)
+}
+
+func (o *options) completeNamespaces(command *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	if cluster, err := o.cluster(); err == nil {
+		namespaces, _ := cluster.List(command.Context(), manifest.Namespace, "") // Completion has no way to tell.
+		for _, namespace := range namespaces {
+			names = append(names, namespace.GetName())
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// progress draws a bar on a terminal, once the work has taken a moment.
+func (o *options) progress() ask.Progress {
+	if !printers.IsTerminal(o.ErrOut) {
+		return nil
+	}
+	var bar *progressbar.ProgressBar
+	started := time.Now()
+	return func(done, total int) {
+		if bar == nil && done < total && time.Since(started) > 500*time.Millisecond {
+			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(o.ErrOut), progressbar.OptionShowCount(),
+				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))
+		}
+		if bar != nil {
+			_ = bar.Set(done) // A bar that cannot be drawn is no loss.
+		}
+	}
+}
+
+// warnings keeps the server's warnings, apart from those that repeat a denial.
+type warnings struct {
+	lock  sync.Mutex
+	texts []string
+}
+
+func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	if !strings.HasPrefix(text, reviewv1.DenialWarning) && !slices.Contains(w.texts, text) {
+		w.texts = append(w.texts, text)
+	}
+}

@@ -1,0 +1,114 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// Known returns the document's kind, or nil for one that claimcheck passes over. It refuses what
+// may be a slip for a kind that matters.
+func (d *Document) Known() (*Kind, error) {
+	kind, group := kindsByName[d.Kind], d.GroupVersionKind().Group
+	if kind != nil && slices.Contains(kind.APIVersions, d.APIVersion) {
+		return kind, nil
+	}
+	// Custom groups have dots, and may have a Job or a Tenant of their own.
+	if kind != nil && (kind.Role == Claim || !strings.Contains(group, ".") || strings.HasPrefix(kind.APIVersions[0], group+"/")) {
+		return nil, d.problemAt("apiVersion", fmt.Sprintf("unknown apiVersion %q for a %s; use %s", d.APIVersion, d.Kind, strings.Join(kind.APIVersions, " or ")))
+	}
+	if (d.APIVersion == "v1" || slices.Contains(devices, d.APIVersion)) && !scheme.Scheme.Recognizes(d.GroupVersionKind()) && !strings.HasSuffix(d.Kind, "List") {
+		return nil, d.problemAt("kind", fmt.Sprintf("%s has no kind %q", d.APIVersion, d.Kind))
+	}
+	return nil, nil
+}
+
+// Object decodes a document of the kind.
+func (d *Document) Object(kind *Kind) (engine.Object, Problems) {
+	object := kind.New()
+	// Of a CapsuleConfiguration only a part is declared.
+	problems := d.decode(object, kind != CapsuleConfiguration)
+	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(d.APIVersion, d.Kind))
+	object.SetManagedFields(nil)
+	if len(problems) == 0 && object.GetName() == "" && (kind.Role == State || object.GetGenerateName() == "") {
+		problems = Problems{d.problemAt("metadata", fmt.Sprintf("the %s has no metadata.name", d.Kind))}
+	}
+	return object, problems
+}
+
+// Decode refuses unknown fields: a misspelt one would be judged as if it were absent.
+func (d *Document) Decode(into any) Problems { return d.decode(into, true) }
+
+func (d *Document) decode(into any, strict bool) (problems Problems) {
+	if d.repeatedKey != nil {
+		return Problems{*d.repeatedKey}
+	}
+	faults, err := kjson.UnmarshalStrict(d.JSON, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return Problems{d.problemAt(mismatch.Field, fmt.Sprintf("%s: found %s, expected %s", mismatch.Field, mismatch.Value, mismatch.Type.Kind()))}
+	} else if err != nil {
+		return Problems{{d.Source, fmt.Sprintf("invalid %s: %v", d.Kind, err)}}
+	}
+	for _, fault := range faults {
+		// A newer cluster may report more in a status.
+		if located, ok := errors.AsType[kjson.FieldError](fault); ok && strict && !strings.HasPrefix(located.FieldPath(), "status.") {
+			problems = append(problems, d.problemAt(located.FieldPath(), fault.Error()))
+		}
+	}
+	return problems
+}
+
+// Located is an object with its document.
+type Located struct {
+	engine.Object
+	Document *Document
+}
+
+// Objects decodes the documents of known kinds that wanted accepts.
+func Objects(documents []*Document, wanted func(*Document, *Kind) bool) (objects []Located, problems Problems) {
+	for _, d := range documents {
+		kind, err := d.Known()
+		if problem, ok := errors.AsType[Problem](err); ok {
+			problems = append(problems, problem)
+		}
+		if kind == nil || !wanted(d, kind) {
+			continue
+		}
+		object, failures := d.Object(kind)
+		if problems = append(problems, failures...); len(failures) == 0 {
+			objects = append(objects, Located{object, d})
+		}
+	}
+	return objects, problems
+}
+
+// IsState accepts what describes a cluster, for Objects.
+func IsState(_ *Document, kind *Kind) bool { return kind.Role != Workload || kind == StatefulSet }
+
+// DecodeClaim reads a claim that is part of another object. Its kind may be left out for a
+// PersistentVolumeClaim, and its apiVersion and name for any.
+func DecodeClaim(encoded []byte) (engine.Object, error) {
+	d := &Document{JSON: encoded, tree: func() *yamlv3.Node { return nil }}
+	if err := json.Unmarshal(encoded, &d.TypeMeta); err != nil {
+		return nil, errors.New("claim: must be an object")
+	}
+	kind := kindsByName[cmp.Or(d.Kind, PersistentVolumeClaim.Name)]
+	if kind == nil || kind.Role != Claim {
+		return nil, fmt.Errorf("claim: %q is not a kind of claim", d.Kind)
+	}
+	claim := kind.New()
+	if err := d.Decode(claim).Err(); err != nil {
+		return nil, fmt.Errorf("claim: %w", err)
+	}
+	return claim, nil
+}

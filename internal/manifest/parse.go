@@ -1,0 +1,195 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+)
+
+// Document is one object of a file, with Lists taken apart.
+type Document struct {
+	metav1.TypeMeta
+	// Name is metadata.name, if that is text.
+	Name   string
+	Source Source
+	JSON   []byte
+
+	// tree gives the object's YAML nodes, which only lists and errors need, or nil.
+	tree func() *yamlv3.Node
+	// linesBefore is what to add to a node's line.
+	linesBefore int
+	// repeatedKey matters only if the object is read.
+	repeatedKey *Problem
+}
+
+// chunk is the text of one YAML document or JSON value.
+type chunk struct {
+	text        []byte
+	linesBefore int
+	isJSON      bool
+}
+
+// Parse returns the objects in a file's text.
+func Parse(file string, text []byte) ([]*Document, Problems) {
+	chunks := split(text)
+	documents, problems := make([][]*Document, len(chunks)), make([]Problems, len(chunks))
+	var parsing errgroup.Group
+	parsing.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range chunks {
+		parsing.Go(func() error {
+			documents[i], problems[i] = chunks[i].parse(file)
+			return nil
+		})
+	}
+	_ = parsing.Wait() // Problems are kept by chunk.
+	return slices.Concat(documents...), slices.Concat(problems...)
+}
+
+// split cuts a stream of JSON values apart, and anything else at YAML's document markers.
+func split(text []byte) (chunks []chunk) {
+	decoder, start, lines := json.NewDecoder(bytes.NewReader(text)), 0, 0
+	for {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+			return chunks
+		} else if err != nil {
+			return splitYAML(text)
+		}
+		end := int(decoder.InputOffset())
+		chunks = append(chunks, chunk{text[start:end], lines, true})
+		start, lines = end, lines+bytes.Count(text[start:end], []byte("\n"))
+	}
+}
+
+var documentMarker = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
+
+func splitYAML(text []byte) (chunks []chunk) {
+	start, startLine, offset, number := 0, 0, 0, 0
+	for line := range bytes.Lines(text) {
+		if (line[0] == '-' || line[0] == '.') && documentMarker.Match(line) {
+			chunks = append(chunks, chunk{text[start:offset], startLine, false})
+			start, startLine = offset+len("---"), number
+		}
+		offset, number = offset+len(line), number+1
+	}
+	return append(chunks, chunk{text[start:], startLine, false})
+}
+
+// firstLine is that of the first content, or 0 if there is none.
+func (c chunk) firstLine() int {
+	number := c.linesBefore
+	for line := range bytes.Lines(c.text) {
+		number++
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && line[0] != '%' {
+			return number
+		}
+	}
+	return 0
+}
+
+func (c chunk) parse(file string) ([]*Document, Problems) {
+	d := &Document{Source: Source{file, c.firstLine()}, JSON: c.text, linesBefore: c.linesBefore}
+	if d.Source.Line == 0 {
+		return nil, nil
+	}
+	d.tree = sync.OnceValue(func() *yamlv3.Node {
+		var root yamlv3.Node
+		if yamlv3.Unmarshal(c.text, &root) != nil || len(root.Content) == 0 {
+			return nil
+		}
+		return root.Content[0]
+	})
+	if !c.isJSON {
+		var err error
+		// This is kubectl's own reading of YAML, in which "yes" is true and a date is a string.
+		if d.JSON, err = yaml.YAMLToJSONStrict(c.text); err != nil {
+			if d.JSON, err = yaml.YAMLToJSON(c.text); err != nil {
+				return nil, Problems{d.yamlProblem(err)}
+			}
+			// Overriding a merged key fails the strict reading too, and is no mistake.
+			if tree := d.tree(); tree != nil {
+				if err := tree.Decode(new(any)); err != nil {
+					d.repeatedKey = new(d.yamlProblem(err))
+				}
+			}
+		}
+	}
+	return d.flatten(metav1.TypeMeta{})
+}
+
+var yamlLine = regexp.MustCompile(`line (\d+):? ?`)
+
+// yamlProblem turns the parser's line numbers into the file's.
+func (d *Document) yamlProblem(err error) Problem {
+	problem, located := Problem{Source: d.Source}, false
+	message := strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "").Replace(err.Error())
+	message, _, _ = strings.Cut(message, "\n")
+	problem.Message = "invalid YAML: " + yamlLine.ReplaceAllStringFunc(message, func(match string) string {
+		line, _ := strconv.Atoi(yamlLine.FindStringSubmatch(match)[1])
+		if located {
+			return "line " + strconv.Itoa(line+d.linesBefore)
+		}
+		problem.Source.Line, located = line+d.linesBefore, true
+		return ""
+	})
+	return problem
+}
+
+// flatten returns the document, or the items of a list. Those of a typed list may lack their kind.
+func (d *Document) flatten(inherited metav1.TypeMeta) (documents []*Document, problems Problems) {
+	header := struct {
+		metav1.TypeMeta
+		Items    json.RawMessage `json:"items"`
+		Metadata *struct {
+			Name json.RawMessage `json:"name"`
+		} `json:"metadata"`
+		Spec json.RawMessage `json:"spec"`
+	}{TypeMeta: inherited}
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(d.JSON, &header); err != nil {
+		return nil, Problems{{d.Source, "not a Kubernetes object: it must be a map, with text in apiVersion and kind and a map in metadata"}}
+	}
+	if d.TypeMeta = header.TypeMeta; header.Metadata != nil {
+		_ = json.Unmarshal(header.Metadata.Name, &d.Name) // Decoding the object reports a bad name.
+	}
+	itemKind, isList := strings.CutSuffix(d.Kind, "List")
+	switch {
+	case d.repeatedKey != nil && (isList || strings.Contains(d.repeatedKey.Message, `"kind"`) || strings.Contains(d.repeatedKey.Message, `"apiVersion"`)):
+		return nil, Problems{{d.repeatedKey.Source, d.repeatedKey.Message + `; is a "---" missing?`}}
+	case d.Kind == "" && (header.Metadata != nil || header.Spec != nil || header.Items != nil):
+		return nil, Problems{{d.Source, "the object has no kind"}}
+	case d.Kind == "":
+		// Folders of manifests also hold the likes of values.yaml.
+		return nil, nil
+	case !isList || header.Items == nil:
+		return []*Document{d}, nil
+	}
+
+	var items []json.RawMessage
+	if json.Unmarshal(header.Items, &items) != nil {
+		return nil, Problems{d.problemAt("items", "items must be a list")}
+	}
+	list := child(d.tree(), "items")
+	for i, encoded := range items {
+		item := &Document{Source: d.Source, JSON: encoded, linesBefore: d.linesBefore}
+		node := child(list, strconv.Itoa(i))
+		if item.tree = func() *yamlv3.Node { return node }; node != nil {
+			item.Source.Line = d.linesBefore + node.Line
+		}
+		found, failures := item.flatten(metav1.TypeMeta{APIVersion: d.APIVersion, Kind: itemKind})
+		documents, problems = append(documents, found...), append(problems, failures...)
+	}
+	return documents, problems
+}

@@ -1,0 +1,107 @@
+// Package workload knows the claims that Kubernetes' controllers make.
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// The users that the controllers are, with kube-controller-manager's --use-service-account-credentials.
+const (
+	StatefulSetController     = "system:serviceaccount:kube-system:statefulset-controller"
+	EphemeralVolumeController = "system:serviceaccount:kube-system:ephemeral-volume-controller"
+	ResourceClaimController   = "system:serviceaccount:kube-system:resource-claim-controller"
+)
+
+// Claim is a claim that a controller will create.
+type Claim struct {
+	Object     engine.Object
+	Controller string
+	// Owner is the workload, as "Kind/name".
+	Owner string
+}
+
+// Claims returns the PersistentVolumeClaims of a workload's first Pod. Where Kubernetes draws a
+// part of the Pod's name, "xxxxx" stands for it.
+func Claims(workload engine.Object) (claims []Claim) {
+	name := cmp.Or(workload.GetName(), engine.GeneratedName(workload.GetGenerateName()))
+	add := func(controller, claimName string, meta *metav1.ObjectMeta, spec *corev1.PersistentVolumeClaimSpec) *corev1.PersistentVolumeClaim {
+		claim := &corev1.PersistentVolumeClaim{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: workload.GetNamespace(), Name: claimName, Labels: maps.Clone(meta.Labels), Annotations: meta.Annotations},
+			Spec:       *spec,
+		}
+		claims = append(claims, Claim{claim, controller, workload.GetObjectKind().GroupVersionKind().Kind + "/" + name})
+		return claim
+	}
+	podName, pod := firstPod(workload, name)
+	if set, ok := workload.(*appsv1.StatefulSet); ok {
+		for _, template := range set.Spec.VolumeClaimTemplates {
+			claim := add(StatefulSetController, template.Name+"-"+podName, &template.ObjectMeta, &template.Spec)
+			for key, value := range cmp.Or(set.Spec.Selector, &metav1.LabelSelector{}).MatchLabels {
+				metav1.SetMetaDataLabel(&claim.ObjectMeta, key, value)
+			}
+		}
+	}
+	for _, volume := range pod.Volumes {
+		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
+			template := volume.Ephemeral.VolumeClaimTemplate
+			add(EphemeralVolumeController, podName+"-"+volume.Name, &template.ObjectMeta, &template.Spec).OwnerReferences = ownedBy(podName)
+		}
+	}
+	return claims
+}
+
+func firstPod(workload engine.Object, name string) (string, *corev1.PodSpec) {
+	drawn := engine.GeneratedName(name + "-")
+	switch w := workload.(type) {
+	case *corev1.Pod:
+		return name, &w.Spec
+	case *appsv1.StatefulSet:
+		return fmt.Sprintf("%s-%d", name, cmp.Or(w.Spec.Ordinals, &appsv1.StatefulSetOrdinals{}).Start), &w.Spec.Template.Spec
+	case *appsv1.Deployment:
+		return engine.GeneratedName(drawn + "-"), &w.Spec.Template.Spec
+	case *batchv1.CronJob:
+		return engine.GeneratedName(drawn + "-"), &w.Spec.JobTemplate.Spec.Template.Spec
+	case *appsv1.ReplicaSet:
+		return drawn, &w.Spec.Template.Spec
+	case *appsv1.DaemonSet:
+		return drawn, &w.Spec.Template.Spec
+	case *batchv1.Job:
+		return drawn, &w.Spec.Template.Spec
+	case *corev1.PodTemplate:
+		return drawn, &w.Template.Spec
+	case *corev1.ReplicationController:
+		return drawn, &cmp.Or(w.Spec.Template, &corev1.PodTemplateSpec{}).Spec
+	default:
+		return name, &corev1.PodSpec{}
+	}
+}
+
+// FromTemplate returns the claim that the ResourceClaimController makes for a Pod.
+func FromTemplate(template *resourcev1.ResourceClaimTemplate) *resourcev1.ResourceClaim {
+	const pod = "xxxxx"
+	claim := &resourcev1.ResourceClaim{
+		TypeMeta: metav1.TypeMeta{APIVersion: resourcev1.SchemeGroupVersion.String(), Kind: "ResourceClaim"},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: template.Namespace, GenerateName: pod + "-" + template.Name + "-", OwnerReferences: ownedBy(pod),
+			Labels: template.Spec.Labels, Annotations: maps.Clone(template.Spec.Annotations),
+		},
+		Spec: template.Spec.Spec,
+	}
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, "resource.kubernetes.io/pod-claim-name", template.Name)
+	return claim
+}
+
+func ownedBy(pod string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod, Controller: new(true), BlockOwnerDeletion: new(true)}}
+}

@@ -7,7 +7,7 @@ WITH_TOOLS := PATH="$(CURDIR)/bin:$(CURDIR)/.tools/bin:$$PATH" KUBEBUILDER_ASSET
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 BUILD := go build -ldflags "-s -w -X github.com/claimcheck/claimcheck/internal/version.release=$(VERSION)"
 
-.PHONY: help build demo test verify generate local-up local-down control-plane FORCE
+.PHONY: help build demo test test-velero verify generate local-up local-down control-plane FORCE
 
 help: ## List these commands.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -19,6 +19,17 @@ bin/claimcheck: FORCE
 
 bin/kubectl-claimcheck: FORCE
 	$(BUILD) -o $@ ./cmd/kubectl-claimcheck
+
+bin/velero-plugin-claimcheck: FORCE
+	cd plugins/velero && $(BUILD) -o ../../$@ .
+
+bin/velero-test-storage: FORCE
+	cd plugins/velero && $(BUILD) -o ../../$@ ./test/storage
+
+# The flag closes a metrics port that Velero would open on every interface.
+bin/velero: FORCE
+	cd plugins/velero/test/server && go build -o $(CURDIR)/$@ \
+		-ldflags "-s -w -X sigs.k8s.io/controller-runtime/pkg/metrics/server.DefaultBindAddress=0" github.com/vmware-tanzu/velero/cmd/velero
 
 bin/local: FORCE
 	$(BUILD) -o $@ ./hack/local
@@ -32,7 +43,11 @@ demo: control-plane bin/local ## Show reviews and admission on a local control p
 # One package at a time: the fault tests hold claimcheck to deadlines.
 test: control-plane bin/local ## Run every test. TEST_FLAGS go to go test.
 	@hack/tools.sh helm promtool
-	$(WITH_TOOLS) go test -p 1 -timeout 20m $(or $(PACKAGES),./...) $(TEST_FLAGS)
+	$(WITH_TOOLS) go test -count 1 -p 1 -timeout 20m $(or $(PACKAGES),./...) $(TEST_FLAGS)
+	$(if $(PACKAGES),,cd plugins/velero && go test .)
+
+test-velero: control-plane bin/velero bin/velero-plugin-claimcheck bin/velero-test-storage ## Back up and restore with a real Velero server.
+	cd plugins/velero && $(WITH_TOOLS) go test -count 1 ./test $(TEST_FLAGS)
 
 verify: ## Lint, vet, and check that generated files are current.
 	@hack/tools.sh helm golangci-lint

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// A body over lightBytes needs one of a few places, since decoding multiplies its size.
+	// A body over either bound needs one of a few places, since decoding multiplies its size.
+	lightValues = 3000
 	lightBytes  = 64 << 10
 	heavyPlaces = 2
 	heavyWait   = time.Second
@@ -45,7 +46,8 @@ func (b *Bodies) With(request *http.Request, use func(body []byte)) error {
 		return err
 	}
 	// Aliases can make any YAML heavy.
-	if buffer.Len() <= lightBytes && !strings.Contains(strings.ToLower(request.Header.Get("Content-Type")), "yaml") {
+	isYAML := strings.Contains(strings.ToLower(request.Header.Get("Content-Type")), "yaml")
+	if buffer.Len() <= lightBytes && countValues(buffer.Bytes()) <= lightValues && !isYAML {
 		defer buffers.Put(buffer)
 		use(buffer.Bytes())
 		return nil

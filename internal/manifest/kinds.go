@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
@@ -73,6 +74,6 @@ func register[T any, P interface {
 }
 
 // KindOf returns the kind of an object that has its TypeMeta.
-func KindOf(object engine.Object) *Kind {
+func KindOf(object runtime.Object) *Kind {
 	return kindsByName[object.GetObjectKind().GroupVersionKind().Kind]
 }

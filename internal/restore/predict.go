@@ -80,9 +80,9 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 	switch {
 	case err != nil || answer.Allowed:
 	case result.Method != methodDataMover:
-		result.Note("the claim is created, but the update that Velero makes next is refused")
+		result.Note("admission would let the claim be created, but not the update that Velero makes next")
 	default:
-		result.Note("the claim is created and all its data is copied; only then is the hand-off of the new volume refused")
+		result.Note("admission would refuse only the hand-off of the new volume, after all its data has been copied")
 		if answer.Reason == reviewv1.ReasonVolumeNotGranted || answer.Reason == reviewv1.ReasonVolumeDeniedByRule {
 			result.Fix = p.handoffRule(answer.Tenant, claim.Namespace)
 		}

@@ -1,12 +1,10 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,33 +13,6 @@ import (
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
-// provision plays the provisioner: it waits to be asked, and makes a volume for the claim.
-func provision(s *kit.Scene, claim *corev1.PersistentVolumeClaim, name string) *corev1.PersistentVolume {
-	s.T.Helper()
-	kit.Eventually(s.T, func() error {
-		if s.Reload(claim); claim.Annotations["volume.kubernetes.io/storage-provisioner"] != kit.Provisioner {
-			return fmt.Errorf("nobody has asked for a volume for %s, which has volume %q", claim.Name, claim.Spec.VolumeName)
-		}
-		return nil
-	})
-	volume := s.NewVolume(name, "", claim.Namespace+"/"+claim.Name)
-	volume.Spec.ClaimRef.UID = claim.UID
-	s.Create(volume)
-	s.WaitForBound(claim, name)
-	return volume
-}
-
-func deleteAndRelease(s *kit.Scene, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) {
-	s.T.Helper()
-	kit.Must(s.T, s.Client.Delete(s.T.Context(), claim))
-	kit.Eventually(s.T, func() error {
-		if s.Reload(volume); volume.Status.Phase != corev1.VolumeReleased {
-			return errors.New("the volume is not Released")
-		}
-		return nil
-	})
-}
-
 func TestProvisioningIsNeverRefused(t *testing.T) {
 	s := newScene(t)
 	s.Tenant("solar@", "storageClasses: {default: disk@}\n"+volumeRules("deny"), "provisioned@")
@@ -49,7 +20,7 @@ func TestProvisioningIsNeverRefused(t *testing.T) {
 	for i := range 5 {
 		claim := s.Claim(fmt.Sprint("provisioned@/data", i), "")
 		s.As("alice").Create(claim).Is(kit.Allowed)
-		s.WaitForOwner(provision(s, claim, fmt.Sprint("pv@-", i)), "solar@")
+		s.WaitForOwner(s.Provision(claim, fmt.Sprint("pv@-", i)), "solar@")
 	}
 	for line := range strings.Lines(kit.Read(t, env.Server.Log)) {
 		if strings.Contains(line, s.Text("solar@\"")) {
@@ -66,9 +37,9 @@ func TestRetainedVolumeStaysWithItsTenant(t *testing.T) {
 	s.StorageClass("disk@", "")
 	first := s.Claim("shop@/data", "storageClassName: disk@")
 	s.Create(first)
-	volume := provision(s, first, "retained@")
+	volume := s.Provision(first, "retained@")
 	s.WaitForOwner(volume, "solar@")
-	deleteAndRelease(s, first, volume)
+	s.Release(first, volume)
 	kit.Contains(t, s.Admin().Run("kubectl", "patch", "pv", volume.Name, "-p", `{"spec":{"claimRef":null}}`), "Warning", "reserve it")
 
 	s.As("bob").Create(s.Claim("turbines@/named", "storageClassName: disk@, volumeName: retained@")).Is(reviewv1.ReasonCrossTenantVolume)
@@ -76,7 +47,7 @@ func TestRetainedVolumeStaysWithItsTenant(t *testing.T) {
 		claim := s.Claim(namespace+"/data", "storageClassName: disk@")
 		s.As("bob").Create(claim).Is(kit.Allowed)
 		kit.Lacks(t, s.WaitForEvent(namespace, "data", "ProvisioningRequested"), "solar", "retained")
-		provision(s, claim, "for-"+namespace)
+		s.Provision(claim, "for-"+namespace)
 	}
 
 	again := s.Claim("blog@/data", "storageClassName: disk@")
@@ -124,8 +95,8 @@ func TestRestoreHandoffRunsToBound(t *testing.T) {
 	velero.Create(target).Is(kit.Allowed)
 	temporary := s.Claim("staging@/shop@-x7k2p", "storageClassName: disk@")
 	velero.Create(temporary).Is(kit.Allowed)
-	volume := provision(s, temporary, "pv@")
-	deleteAndRelease(s, temporary, volume)
+	volume := s.Provision(temporary, "pv@")
+	s.Release(temporary, volume)
 
 	s.Reload(target)
 	s.As("alice").Bind(target, "pv@").Is(reviewv1.ReasonVolumeNotGranted)

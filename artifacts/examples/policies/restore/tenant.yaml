@@ -1,0 +1,26 @@
+# Lets OADP hand a restored volume to a claim, if the restore's name starts with the claim's
+# namespace, as that of a NonAdminRestore does.
+apiVersion: capsule.clastix.io/v1beta2
+kind: Tenant
+metadata:
+  name: solar
+spec:
+  owners:
+    - {kind: User, name: alice}
+  rules:
+    - namespaceSelector:
+        matchLabels: {storage-profile: restore}
+      audience:
+        - {kind: Group, name: "system:serviceaccounts:openshift-adp"}
+      enforce:
+        action: allow
+        conditions:
+          - name: is-update
+            expression: request.operation == 'UPDATE'
+          - name: staged-by-oadp
+            expression: has(volume.spec.claimRef) && volume.spec.claimRef.namespace == 'openshift-adp'
+          - name: for-this-namespace
+            expression: volume.spec.claimRef.name.startsWith(object.metadata.namespace + '-')
+        storage:
+          volumes:
+            - {name: staged, selector: {}}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	logtest "github.com/sirupsen/logrus/hooks/test"
+	velerov1 "github.com/vmware-tanzu/velero/pkg/apis/velero/v1"
+	"github.com/vmware-tanzu/velero/pkg/plugin/velero"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/backup"
+	"github.com/claimcheck/claimcheck/internal/manifest"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/engine"
+	"github.com/claimcheck/claimcheck/test/kit"
+)
+
+// The rule is the one for OADP's NonAdminRestore, whose restore names start with the namespace.
+const state = `
+apiVersion: capsule.clastix.io/v1beta2
+kind: Tenant
+metadata: {name: solar}
+spec:
+  rules:
+  - enforce:
+      action: allow
+      conditions:
+      - expression: volume.spec.claimRef.namespace == 'openshift-adp' && volume.spec.claimRef.name.startsWith(object.metadata.namespace + '-')
+      storage: {volumes: [{selector: {}}]}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {capsule.clastix.io/tenant: solar}}}
+---
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: theirs, labels: {capsule.clastix.io/tenant: wind}}}`
+
+const dataMover = "{selector: {matchLabels: {velero.io/dynamic-pv-restore: shop.data.abcde}}}"
+
+func offline(t *testing.T) ask.Cluster {
+	documents, problems := manifest.Parse("state", []byte(state))
+	objects, undecoded := manifest.Objects(documents, manifest.IsState)
+	kit.Must(t, append(problems, undecoded...).Err())
+	return ask.Offline(objects, engine.DefaultOptions())
+}
+
+// newExecutor returns a function that runs the action on a claim, and gives its error and its log.
+func newExecutor(t *testing.T, cluster ask.Cluster, mode string, info *backup.VolumeInfo) func(restoreName, spec string) (failure, logged string) {
+	logger, hook := logtest.NewNullLogger()
+	a := &action{log: logger, connect: func(*velerov1.Restore) (*connection, error) {
+		return &connection{cluster, func() (string, error) { return mode, nil }, func(context.Context) (*backup.Volumes, error) {
+			if info == nil {
+				return nil, errors.New("the bucket is away")
+			}
+			return &backup.Volumes{ByName: map[string]*backup.VolumeInfo{info.PVName: info}}, nil
+		}}, nil
+	}}
+	return func(restoreName, spec string) (failure, logged string) {
+		hook.Reset()
+		item := kit.Parse[unstructured.Unstructured](t, "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: source}, spec: "+spec+"}")
+		output, err := a.Execute(&velero.RestoreItemActionExecuteInput{Item: item, Restore: &velerov1.Restore{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "openshift-adp", Name: restoreName},
+			Spec:       velerov1.RestoreSpec{NamespaceMapping: map[string]string{"source": "shop"}},
+		}})
+		if err != nil {
+			failure = err.Error()
+		} else if output.UpdatedItem != item || output.SkipRestore {
+			t.Errorf("the item was changed or skipped: %+v", output)
+		}
+		for _, entry := range hook.AllEntries() {
+			logged += entry.Message
+		}
+		return failure, logged
+	}
+}
+
+func saved(method, policy string) *backup.VolumeInfo {
+	info := &backup.VolumeInfo{PVName: "theirs", BackupMethod: method}
+	info.PVInfo.ReclaimPolicy = corev1.PersistentVolumeReclaimPolicy(policy)
+	return info
+}
+
+func TestVerdicts(t *testing.T) {
+	const named = "{volumeName: theirs}"
+	for name, test := range map[string]struct {
+		mode, restore, spec string
+		info                *backup.VolumeInfo
+		failure, logged     string
+	}{
+		"a NonAdminRestore's hand-off":  {restore: "shop-nightly-7f3a", spec: dataMover},
+		"another restore's hand-off":    {restore: "nightly", spec: dataMover, failure: "shop/data (VolumeNotGranted)"},
+		"warn only":                     {mode: "warn", restore: "nightly", spec: dataMover, logged: "VolumeNotGranted"},
+		"a misspelt mode":               {mode: "Warn", restore: "nightly", spec: dataMover, failure: "VolumeNotGranted", logged: "must be enforce or warn"},
+		"a retained volume that exists": {spec: named, info: saved("", "Retain"), failure: "CrossTenantVolume"},
+		"a volume to provision anew":    {spec: named, info: saved("", "Delete")},
+		"a file-system backup":          {spec: named, info: saved(backup.PodVolumeBackup, "Retain")},
+		"a snapshot that gets a clone":  {spec: named, info: saved(backup.NativeSnapshot, "Delete")},
+		"the backup cannot be read":     {spec: named, logged: "the bucket is away"},
+		"the backup lacks a volumeinfo": {spec: "{volumeName: other}", info: saved("", "Retain"), logged: "does not say"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			failure, logged := newExecutor(t, offline(t), test.mode, test.info)(test.restore, test.spec)
+			if (failure == "") != (test.failure == "") || (logged == "") != (test.logged == "") {
+				t.Errorf("failed with %q, and logged %q", failure, logged)
+			}
+			kit.Contains(t, failure, test.failure)
+			kit.Contains(t, logged, test.logged)
+			kit.Lacks(t, failure+logged, "wind")
+		})
+	}
+}
+
+type flaky struct {
+	ask.Cluster
+	failures, calls int
+}
+
+func (f *flaky) Storage(ctx context.Context, review *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error) {
+	if f.calls++; f.calls <= f.failures {
+		return reviewv1.StorageAccessReviewStatus{}, fmt.Errorf("unavailable %d", f.calls)
+	}
+	return f.Cluster.Storage(ctx, review)
+}
+
+func TestOutage(t *testing.T) {
+	failure, _ := newExecutor(t, &flaky{Cluster: offline(t), failures: 2}, "", nil)("nightly", dataMover)
+	kit.Contains(t, failure, "VolumeNotGranted")
+
+	down := &flaky{Cluster: offline(t), failures: 1000}
+	execute := newExecutor(t, down, "", nil)
+	execute("nightly", dataMover)
+	asked := down.calls
+	if failure, logged := execute("nightly", dataMover); failure != "" || !strings.Contains(logged, "goes on unchecked") || down.calls != asked {
+		t.Errorf("the second item failed with %q, logged %q, and asked %d times", failure, logged, down.calls-asked)
+	}
+}

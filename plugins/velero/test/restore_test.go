@@ -1,0 +1,150 @@
+package test
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/claimcheck/claimcheck/test/kit"
+)
+
+const (
+	solar = `storageClasses: {matchLabels: {open: "yes"}}
+rules: [{enforce: {action: allow, devices: {classes: [{selector: {matchLabels: {for: solar}}}]}}}]`
+	admission, plugin = "denied the request", "claimcheck would deny"
+)
+
+// backUp fills the bucket from a cluster that is then gone.
+func backUp(t *testing.T, b bucket) {
+	s := newSite(t, b)
+	s.Tenant("solar", solar, "shop")
+	s.StorageClass("standard", "open=yes")
+	s.StorageClass("premium", "open=yes")
+	s.DeviceClass("gpu", "for=solar")
+	for name, volume := range map[string]struct {
+		class  string
+		policy corev1.PersistentVolumeReclaimPolicy
+	}{
+		"orders": {"standard", "Retain"}, "archive": {"premium", "Retain"}, "cache": {"standard", "Delete"}, "snapped": {"standard", "Delete"},
+	} {
+		stored := s.NewVolume(name, "", "shop/"+name)
+		stored.Spec.StorageClassName, stored.Spec.PersistentVolumeReclaimPolicy = volume.class, volume.policy
+		claim := s.Claim("shop/"+name, "storageClassName: "+volume.class)
+		s.Create(stored, claim)
+		s.WaitForBound(claim, name)
+		s.WaitForOwner(stored, "solar")
+	}
+	s.Create(s.Claim("shop/scratch", "storageClassName: standard"), s.DeviceClaim("shop/inference", "gpu"), kit.TemplateOf(s.DeviceClaim("shop/trainer", "gpu")))
+	s.Admin().Run("velero", "backup", "create", "nightly", "--include-namespaces", "shop", "--include-cluster-resources=true",
+		"--exclude-resources", "clusterroles,clusterrolebindings,customresourcedefinitions,flowschemas,prioritylevelconfigurations,ipaddresses,servicecidrs,priorityclasses")
+	s.await("backup/nightly", "Completed")
+}
+
+// compare holds the preflight, from the bucket's folder and through the cluster, to what the
+// restore then does. want has the reason of each claim that is refused, and by says who refuses.
+func (s *site) compare(name, by string, want map[string]string, flags ...string) {
+	t := s.T
+	t.Helper()
+	results := s.Admin().Results(append([]string{"restore", "--from-backup", "nightly"}, flags...)...)
+	fromFolder := s.Admin().Results(append([]string{"restore", "--backup", filepath.Join(s.bucket.root, "backups/nightly")}, flags...)...)
+	if len(results) != 7 || fmt.Sprint(kit.Reasons(results)) != fmt.Sprint(kit.Reasons(fromFolder)) {
+		t.Errorf("%s: downloaded: %v\nfrom the folder: %v", name, kit.Reasons(results), kit.Reasons(fromFolder))
+	}
+	phase, description := s.restore(name, flags...)
+	description = strings.Join(strings.Fields(description), " ")
+	predicted := map[string]string{}
+	for _, result := range results {
+		if _, status := s.Admin().Try("kubectl", "get", result.Kind, "-n", result.Namespace, result.Name); (status == 0) != result.Allowed {
+			t.Errorf("%s: %s was predicted as %+v; the restore says: %s", name, result.Name, result, description)
+		}
+		if !result.Allowed {
+			predicted[result.Name] = result.Reason
+			// Velero draws the name of a cloned volume.
+			_, message, _ := strings.Cut(result.Message, `" `)
+			kit.Contains(t, description, message)
+		}
+	}
+	if !maps.Equal(predicted, want) || strings.Count(description, by) != len(want) || (phase == "Completed") != (len(want) == 0) {
+		t.Errorf("%s: predicted %v, want %v; the restore is %s: %s", name, predicted, want, phase, description)
+	}
+}
+
+func every(reason string, names ...string) map[string]string {
+	reasons := map[string]string{}
+	for _, name := range names {
+		reasons[name] = reason
+	}
+	return reasons
+}
+
+func TestRestores(t *testing.T) {
+	b := newBucket(t)
+	t.Run("back up", func(t *testing.T) { backUp(t, b) })
+	onlyShop := "--include-namespaces=shop"
+	into := func(namespace string) []string {
+		return []string{onlyShop, "--namespace-mappings", "shop:" + namespace}
+	}
+
+	t.Run("a whole cluster comes back in two restores", func(t *testing.T) {
+		s := newSite(t, b)
+		s.await("backup/nightly", "Completed")
+		kit.Contains(t, s.Admin().Expect(1, "kubectl", "claimcheck", "restore", "--from-backup", "nightly"), "7 denied", "TenantUnresolved", "Tenants in the backup do not count")
+		if phase, description := s.restore("tenants", "--include-resources", "tenants.capsule.clastix.io,storageclasses,deviceclasses"); phase != "Completed" {
+			t.Fatal(description)
+		}
+		s.compare("everything", admission, map[string]string{})
+		s.WaitForBound(s.Claim("shop/orders", ""), "orders")
+		s.compare("again", admission, map[string]string{}, onlyShop)
+	})
+
+	for _, by := range []string{admission, plugin} {
+		t.Run(by, func(t *testing.T) {
+			s := newSite(t, b)
+			if by == plugin {
+				s.startVelero(true)
+			}
+			s.await("backup/nightly", "Completed")
+			s.Tenant("solar", solar)
+			s.Tenant("wind", "deviceClasses: {allowed: [other]}", "turbines")
+			s.StorageClass("standard", "open=yes")
+			s.DeviceClass("gpu", "for=solar")
+
+			// The restore makes the namespace and the volumes.
+			s.compare("plain", by, every("StorageClassForbidden", "archive"), onlyShop)
+
+			// Now the volumes exist, and the snapshot gets a clone with its old label.
+			crossed := every("CrossTenantVolume", "orders", "archive", "snapped")
+			maps.Copy(crossed, every("DeviceClassForbidden", "inference", "trainer"))
+			s.compare("crossed", by, crossed, into("turbines")...)
+
+			s.Apply(`{apiVersion: v1, kind: ConfigMap, data: {premium: standard},
+  metadata: {name: classes, namespace: velero, labels: {velero.io/plugin-config: "", velero.io/change-storage-class: RestoreItemAction}}}`)
+			s.compare("mapped", by, map[string]string{}, into("copy")...)
+
+			// Without volumes, even the claim of a Delete volume keeps its name.
+			s.compare("bare", by, every("VolumeNotFound", "cache"), append(into("bare"), "--include-cluster-resources=false")...)
+			if by == plugin {
+				s.checkAdviceOnly(into)
+			}
+		})
+	}
+}
+
+func (s *site) checkAdviceOnly(into func(string) []string) {
+	s.Admin().Run("kubectl", "apply", "-f", "../warn-only.yaml")
+	_, description := s.restore("warned", into("turbines")...)
+	kit.Contains(s.T, description, admission)
+	kit.Lacks(s.T, description, plugin)
+	kit.Contains(s.T, s.Admin().Run("velero", "restore", "logs", "warned"), plugin)
+
+	s.Namespace("outside", "")
+	s.Server.Kill()
+	if phase, description := s.restore("unadvised", into("outside")...); phase != "Completed" {
+		s.T.Error(description)
+	}
+	kit.Contains(s.T, s.Admin().Run("velero", "restore", "logs", "unadvised"), "goes on unchecked")
+}

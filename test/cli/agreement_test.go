@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/claimcheck/claimcheck/test/kit"
+	"github.com/claimcheck/claimcheck/test/random"
+)
+
+// The worlds come with the input, so that every kind of assumption crosses the wire.
+func TestOnlineAndOfflineAgreeOnRandomWorlds(t *testing.T) {
+	s := kit.NewScene(t, env)
+	for i, user := range random.Users {
+		var input []any
+		for seed := range uint64(5) {
+			world := random.NewWorld(1000*uint64(i+1) + seed)
+			for _, object := range world.Objects() {
+				input = append(input, object)
+			}
+			for range 20 {
+				input = append(input, world.VolumeClaim(), world.DeviceObject())
+			}
+		}
+		args := []string{"check", "-f", file(s, input...), "--for", user.Username}
+		for _, group := range user.Groups {
+			args = append(args, "--for-group", group)
+		}
+		reasons := map[string]bool{}
+		for _, result := range bothWays(s, args...) {
+			reasons[result.Reason] = true
+		}
+		if len(reasons) < 8 {
+			t.Errorf("only these reasons were reached: %v", reasons)
+		}
+	}
+}

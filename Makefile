@@ -7,7 +7,7 @@ WITH_TOOLS := PATH="$(CURDIR)/bin:$(CURDIR)/.tools/bin:$$PATH" KUBEBUILDER_ASSET
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 BUILD := go build -ldflags "-s -w -X github.com/claimcheck/claimcheck/internal/version.release=$(VERSION)"
 
-.PHONY: help build demo test test-velero verify generate local-up local-down control-plane FORCE
+.PHONY: help build demo test test-velero verify generate bench release local-up local-down control-plane FORCE
 
 help: ## List these commands.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -57,6 +57,18 @@ generate: ## Regenerate code and the plain manifest.
 	@hack/tools.sh helm
 	hack/update-codegen.sh
 	$(WITH_TOOLS) hack/update-manifests.sh
+
+bin/bench: FORCE
+	$(BUILD) -o $@ ./hack/bench
+
+bench: control-plane bin/bench ## Measure. BENCH_FLAGS go to hack/bench, such as -tenants 5000.
+	$(WITH_TOOLS) bench $(BENCH_FLAGS)
+	go test -run '^$$' -bench . -benchmem ./pkg/engine
+
+release: export GOFLAGS += -trimpath
+release: ## Build the archives, the chart and the krew manifest of VERSION into dist/.
+	@hack/tools.sh helm
+	$(WITH_TOOLS) hack/release.sh "$(VERSION)" dist
 
 local-up: control-plane bin/local ## Leave a control plane with claimcheck running in LOCAL_DIR.
 	@$(WITH_TOOLS) hack/local.sh up "$(LOCAL_DIR)"

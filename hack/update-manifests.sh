@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Renders the plain manifest from the chart.
+# Renders the plain manifest from the chart. Usage: update-manifests.sh [CHART FILE]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-rendered=$(helm template claimcheck artifacts/chart --namespace claimcheck-system --kube-version 1.34.0)
-cat >artifacts/claimcheck.yaml <<END
+rendered=$(helm template claimcheck "${1:-artifacts/chart}" --namespace claimcheck-system --kube-version 1.34.0)
+cat >"${2:-artifacts/claimcheck.yaml}" <<END
 # Rendered from artifacts/chart by hack/update-manifests.sh. Do not edit.
 apiVersion: v1
 kind: Namespace

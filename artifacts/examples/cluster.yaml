@@ -49,7 +49,7 @@ provisioner: disks.example.com
 ---
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
-metadata: {name: premium}
+metadata: {name: premium, labels: {tier: gold}}
 provisioner: disks.example.com
 ---
 apiVersion: resource.k8s.io/v1
@@ -59,7 +59,7 @@ spec: {}
 ---
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
-metadata: {name: wind-gpu}
+metadata: {name: wind-gpu, labels: {tier: gold}}
 spec: {}
 ---
 apiVersion: v1
@@ -83,3 +83,16 @@ spec:
   capacity: {storage: 10Gi}
   accessModes: [ReadWriteOnce]
   csi: {driver: disks.example.com, volumeHandle: disk-17}
+---
+# This one is nobody's yet. An import job has filled it.
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  name: pv-18
+  labels: {pool: imports}
+spec:
+  storageClassName: standard
+  capacity: {storage: 10Gi}
+  accessModes: [ReadWriteOnce]
+  csi: {driver: disks.example.com, volumeHandle: disk-18}
+  claimRef: {namespace: default, name: import}

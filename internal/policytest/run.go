@@ -125,9 +125,10 @@ func (c *testCase) ask(ctx context.Context, cluster ask.Cluster) (ask.Answer, er
 // register notes the rules of the Tenants among the objects, and returns them by Tenant and index.
 func (r *Runner) register(objects []manifest.Located) map[string]map[int]rule {
 	rules := map[string]map[int]rule{}
-	for _, located := range objects {
+	for _, located := range slices.Backward(objects) {
 		t, ok := located.Object.(*tenant.Tenant)
-		if !ok {
+		// Of two Tenants with one name, the later counts.
+		if !ok || rules[t.Name] != nil {
 			continue
 		}
 		rules[t.Name] = map[int]rule{}

@@ -34,7 +34,7 @@ func (r *rig) flood(clients int, send func(i int)) {
 	peak := 0.0
 	for ; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
 		for _, replica := range r.replicas() {
-			peak = max(peak, r.Metric(replica.ports, "process_resident_memory_bytes"))
+			peak = max(peak, r.Value(replica.ports, "process_resident_memory_bytes"))
 		}
 	}
 	if r.T.Logf("peak resident memory: %.0f MiB", peak/(1<<20)); peak > memoryCap || peak == 0 {
@@ -44,7 +44,7 @@ func (r *rig) flood(clients int, send func(i int)) {
 
 // floodWith posts the body to the replicas, and returns how often each status came back.
 func (r *rig) floodWith(clients int, url func(testenv.Ports) string, body string) map[int]int {
-	direct, err := r.Direct()
+	direct, err := r.Direct(r.T.Context())
 	kit.Must(r.T, err)
 	defer direct.CloseIdleConnections()
 	var lock sync.Mutex
@@ -109,7 +109,7 @@ func TestAbuse(t *testing.T) {
 	}
 	dropped := 0.0
 	for _, replica := range r.replicas() {
-		dropped += r.Metric(replica.ports, "claimcheck_dropped_events_total")
+		dropped += r.Value(replica.ports, "claimcheck_dropped_events_total")
 	}
 	if dropped == 0 {
 		t.Error("the flood of audit matches was not limited")

@@ -28,7 +28,7 @@ import (
 func (r *rig) awaitFreshCaches() {
 	for _, replica := range r.replicas() {
 		kit.Eventually(r.T, func() error {
-			if age := r.Metric(replica.ports, `claimcheck_cache_age_seconds{resource="tenants"}`); age > 10 {
+			if age := r.Value(replica.ports, `claimcheck_cache_age_seconds{resource="tenants"}`); age > 10 {
 				return fmt.Errorf("the cache is %vs old", age)
 			}
 			return nil
@@ -147,7 +147,7 @@ func TestMissingAPIsAppear(t *testing.T) {
 	r.ready()
 	awaitProblem := func(problem string, want float64) {
 		kit.Eventually(t, func() error {
-			if r.Metric(replica.ports, fmt.Sprintf("claimcheck_installation_problem{problem=%q}", problem)) != want {
+			if r.Value(replica.ports, fmt.Sprintf("claimcheck_installation_problem{problem=%q}", problem)) != want {
 				return errors.New(problem)
 			}
 			return nil

@@ -38,7 +38,7 @@ func TestCertificateRotation(t *testing.T) {
 	kit.Eventually(t, func() error {
 		time.Sleep(time.Second)
 		for i, replica := range r.replicas() {
-			served[i].Insert(r.Metric(replica.ports, "claimcheck_certificate_expiration_timestamp_seconds"))
+			served[i].Insert(r.Value(replica.ports, "claimcheck_certificate_expiration_timestamp_seconds"))
 		}
 		if len(served[0]) < 3 || len(served[1]) < 3 {
 			return fmt.Errorf("the replicas have served only %v", served)

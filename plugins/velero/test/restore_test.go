@@ -91,7 +91,7 @@ func TestRestores(t *testing.T) {
 
 	t.Run("a whole cluster comes back in two restores", func(t *testing.T) {
 		s := newSite(t, b)
-		s.await("backup/nightly", "Completed")
+		s.findBackup(false)
 		kit.Contains(t, s.Admin().Expect(1, "kubectl", "claimcheck", "restore", "--from-backup", "nightly"), "7 denied", "TenantUnresolved", "Tenants in the backup do not count")
 		if phase, description := s.restore("tenants", "--include-resources", "tenants.capsule.clastix.io,storageclasses,deviceclasses"); phase != "Completed" {
 			t.Fatal(description)
@@ -104,10 +104,7 @@ func TestRestores(t *testing.T) {
 	for _, by := range []string{admission, plugin} {
 		t.Run(by, func(t *testing.T) {
 			s := newSite(t, b)
-			if by == plugin {
-				s.startVelero(true)
-			}
-			s.await("backup/nightly", "Completed")
+			s.findBackup(by == plugin)
 			s.Tenant("solar", solar)
 			s.Tenant("wind", "deviceClasses: {allowed: [other]}", "turbines")
 			s.StorageClass("standard", "open=yes")

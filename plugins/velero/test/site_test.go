@@ -97,6 +97,12 @@ func (s *site) startVelero(withPlugin bool) {
 	s.await("backupstoragelocation/default", "Available")
 }
 
+// findBackup restarts Velero, whose first look into a new storage location would take a minute.
+func (s *site) findBackup(withPlugin bool) {
+	s.startVelero(withPlugin)
+	s.await("backup/nightly", "Completed")
+}
+
 // await waits until a Velero object has one of the phases, and returns it.
 func (s *site) await(object string, phases ...string) (phase string) {
 	s.T.Helper()

@@ -1,0 +1,109 @@
+// Command bench measures each path beside its floor, in one run, and checks every reply.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"net"
+	"net/url"
+	"regexp"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/claimcheck/claimcheck/artifacts"
+	"github.com/claimcheck/claimcheck/pkg/testenv"
+)
+
+var (
+	kubeconfig = flag.String("cluster", "", "the kubeconfig of a cluster on loopback, such as a peer's. Default: start claimcheck")
+	tenants    = flag.Int("tenants", 0, "add this many Tenants of 10 rules, with 4 namespaces and 10 volumes each")
+	duration   = flag.Duration("duration", time.Second, "the length of one round")
+	only       = flag.String("only", "", "measure only the rows that match this expression")
+	floorDir   = flag.String("serve-floor", "", "be the floor server, and write its address into this folder")
+)
+
+func main() {
+	flag.Parse()
+	controllerlog.SetLogger(logr.Discard())
+	if *floorDir != "" {
+		log.Fatal(serveFloor(*floorDir))
+	}
+	if err := run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// bench is one cluster under measurement.
+type bench struct {
+	*testenv.Environment
+	wanted *regexp.Regexp
+}
+
+func run(ctx context.Context) (err error) {
+	b := &bench{Environment: &testenv.Environment{}}
+	if b.wanted, err = regexp.Compile(*only); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.Stop()) }()
+	steps := []func(context.Context) error{b.start, b.requests, b.policyChanges, b.memory, b.labellerBacklog, b.plugin}
+	if *kubeconfig != "" {
+		steps = []func(context.Context) error{b.connect, b.requests, b.policyChanges}
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// start fills the cluster first, so that the time to be ready includes reading it.
+func (b *bench) start(ctx context.Context) (err error) {
+	if err := b.StartControlPlane(ctx); err != nil {
+		return err
+	}
+	if err := b.Apply(ctx, artifacts.TenantCRD); err != nil {
+		return err
+	}
+	if err := errors.Join(b.populate(ctx), b.Install(ctx)); err != nil {
+		return err
+	}
+	started := time.Now()
+	if b.Server, err = b.StartReplica(ctx, b.Ports); err != nil {
+		return err
+	}
+	if err := b.WaitReplica(ctx, b.Ports); err != nil {
+		return err
+	}
+	fmt.Printf("ready in %.1f s, with %d more Tenants, %d namespaces and %d volumes\n", time.Since(started).Seconds(), *tenants, 4**tenants, 10**tenants)
+	return b.WaitReady(ctx)
+}
+
+func (b *bench) connect(ctx context.Context) (err error) {
+	if b.Config, err = clientcmd.BuildConfigFromFlags("", *kubeconfig); err != nil {
+		return err
+	}
+	if err := requireLoopback(b.Config.Host); err != nil {
+		return err
+	}
+	b.Config.QPS = -1
+	if b.Client, err = client.New(b.Config, client.Options{}); err != nil {
+		return err
+	}
+	return b.populate(ctx)
+}
+
+func requireLoopback(address string) error {
+	parsed, err := url.Parse(address)
+	if err == nil && parsed.Hostname() != "localhost" && !net.ParseIP(parsed.Hostname()).IsLoopback() {
+		err = fmt.Errorf("%s is not on loopback; the benchmark fills a cluster with objects, and floods it", address)
+	}
+	return err
+}

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"k8s.io/client-go/rest"
+
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+)
+
+// api is how one kind of claim is named in URLs and reviews.
+type api struct{ path, group, resource, kind, review string }
+
+var (
+	storage = api{"api/v1", "", "persistentvolumeclaims", "PersistentVolumeClaim", reviewv1.StorageAccessReviews}
+	devices = api{"apis/resource.k8s.io/v1", "resource.k8s.io", "resourceclaims", "ResourceClaim", reviewv1.DeviceClassReviews}
+)
+
+// scenario is one claim, made in each of the namespaces in turn.
+type scenario struct {
+	name string
+	api
+	namespaces []string
+	claim      func(namespace string) string
+	denied     bool
+	// inspection is added to a review's spec, and makes the scenario one for reviews only.
+	inspection string
+}
+
+func scenarios() []scenario {
+	home := []string{"bench"}
+	dynamic := func(namespace string) string { return volumeClaim(namespace, "bench", "") }
+	named := func(namespace string) string { return volumeClaim(namespace, "bench", namespace) }
+	device := func(namespace string) string { return deviceClaim(namespace, oneRequest("bench")) }
+	list := []scenario{
+		{name: "dynamic", api: storage, namespaces: home, claim: dynamic},
+		{name: "volume", api: storage, namespaces: home, claim: named},
+		{name: "device", api: devices, namespaces: home, claim: device},
+		{name: "denial", api: devices, namespaces: home, denied: true, claim: func(namespace string) string { return deviceClaim(namespace, oneRequest("other")) }},
+		{name: "16 templated conditions", api: devices, namespaces: []string{"bench-heavy"}, claim: device},
+		{name: "32 x 8 alternatives", api: devices, namespaces: home, claim: func(namespace string) string { return deviceClaim(namespace, mostRequests()) }},
+		{name: "trace", api: devices, namespaces: []string{"bench-heavy"}, claim: device, inspection: `"trace":true,`},
+		{name: "assume", api: storage, namespaces: home, claim: named,
+			inspection: `"assume":{"namespaceLabels":{"a":"b"},"volume":{"metadata":{"name":"bench","labels":{"capsule.clastix.io/tenant":"bench"}}}},`},
+	}
+	if *tenants == 0 {
+		return list
+	}
+	everywhere := make([]string, *tenants)
+	for i := range everywhere {
+		everywhere[i] = fmt.Sprintf("t%d-%d", i, i%4)
+	}
+	return append(list,
+		scenario{name: "dynamic, all Tenants", api: storage, namespaces: everywhere, claim: dynamic},
+		scenario{name: "10 rules, one Tenant", api: devices, namespaces: everywhere[:1], claim: device},
+		scenario{name: "10 rules, all Tenants", api: devices, namespaces: everywhere, claim: device})
+}
+
+// caller makes requests as a service account without special rights.
+type caller struct {
+	client *http.Client
+	host   string
+}
+
+func (b *bench) caller(ctx context.Context) (caller, error) {
+	config, err := b.ServiceAccount(ctx, "bench-free", "bench")
+	if err != nil {
+		return caller{}, err
+	}
+	client, err := rest.HTTPClientFor(config)
+	return caller{client, strings.TrimSuffix(config.Host, "/")}, err
+}
+
+func (c caller) dryRun(s *scenario, namespace string) call {
+	made := call{
+		client: c.client, url: fmt.Sprintf("%s/%s/namespaces/%s/%s?dryRun=All", c.host, s.path, namespace, s.resource),
+		body: []byte(s.claim(namespace)), status: http.StatusCreated, replyMustContain: `"uid"`,
+	}
+	if s.denied && namespace != "bench-free" {
+		made.status, made.replyMustContain = http.StatusForbidden, "denied"
+	}
+	return made
+}
+
+func (c caller) review(s *scenario, namespace string) call {
+	return call{
+		client: c.client, url: fmt.Sprintf("%s/apis/%s/namespaces/%s/%s", c.host, reviewv1.SchemeGroupVersion, namespace, s.review),
+		body: fmt.Appendf(nil, `{"spec":{%s"claim":%s}}`, s.inspection, s.claim(namespace)), status: http.StatusCreated, replyMustContain: s.verdict(),
+	}
+}
+
+func (s *scenario) verdict() string { return fmt.Sprintf(`"allowed":%v`, !s.denied) }
+
+// admissionReview wraps the object as kube-apiserver has it at validation.
+func (s *scenario) admissionReview(namespace string, object []byte) []byte {
+	kind := fmt.Sprintf(`{"group":%q,"version":"v1","kind":%q}`, s.group, s.kind)
+	resource := fmt.Sprintf(`{"group":%q,"version":"v1","resource":%q}`, s.group, s.resource)
+	return fmt.Appendf(nil, `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","request":{"uid":"5f0c3b0e-8a3c-4c1e-9a55-2f1f0f6b7c11",`+
+		`"kind":%[1]s,"resource":%[2]s,"requestKind":%[1]s,"requestResource":%[2]s,"name":"data","namespace":%[3]q,"operation":"CREATE",`+
+		`"userInfo":{"username":"system:serviceaccount:bench-free:bench","groups":["system:serviceaccounts","system:serviceaccounts:bench-free","system:authenticated"]},`+
+		`"object":%[4]s,"oldObject":null,"dryRun":true,"options":{"kind":"CreateOptions","apiVersion":"meta.k8s.io/v1","dryRun":["All"]}}}`, kind, resource, namespace, object)
+}
+
+// webhookCalls returns no calls if the cluster has no webhook for the scenario.
+func (b *bench) webhookCalls(ctx context.Context, c caller, s *scenario, floor endpoint) (subjects, floors []call, _ error) {
+	webhook, found, err := b.findWebhook(ctx, s.resource)
+	if !found || err != nil {
+		return nil, nil, err
+	}
+	sampled := s.namespaces[0]
+	if s.denied {
+		sampled = "bench-free"
+	}
+	var stored bytes.Buffer
+	if sample := c.dryRun(s, sampled); sample.do(ctx, &stored) != nil {
+		return nil, nil, fmt.Errorf("%s: %s", s.name, &stored)
+	}
+	for _, namespace := range s.namespaces {
+		body := s.admissionReview(namespace, bytes.Replace(stored.Bytes(), fmt.Appendf(nil, `"namespace":%q`, sampled), fmt.Appendf(nil, `"namespace":%q`, namespace), 1))
+		subjects = append(subjects, call{client: webhook.client, url: webhook.url, body: body, status: http.StatusOK, replyMustContain: s.verdict()})
+		floors = append(floors, call{client: floor.client, url: floor.url, body: body, status: http.StatusOK, replyMustContain: allowed})
+	}
+	return subjects, floors, nil
+}
+
+func (b *bench) requests(ctx context.Context) error {
+	c, err := b.caller(ctx)
+	if err != nil {
+		return err
+	}
+	floor, err := startFloor(ctx)
+	if err != nil {
+		return err
+	}
+	_, notServed := b.Client.RESTMapper().KindFor(reviewv1.SchemeGroupVersion.WithResource(reviewv1.StorageAccessReviews))
+	fmt.Printf("%-34s %6s %9s %9s %8s %8s\n", "", "share", "per s", "floor", "p50 ms", "p99 ms")
+	for _, path := range []string{"webhook", "dry run", "review"} {
+		for _, s := range scenarios() {
+			name := path + ", " + s.name
+			if !b.wanted.MatchString(name) || path == "review" && notServed != nil || path != "review" && s.inspection != "" {
+				continue
+			}
+			var subjects []call
+			floors := []call{c.dryRun(&s, "bench-free")}
+			for _, namespace := range s.namespaces {
+				if path == "review" {
+					subjects = append(subjects, c.review(&s, namespace))
+				} else {
+					subjects = append(subjects, c.dryRun(&s, namespace))
+				}
+			}
+			if path == "webhook" {
+				subjects, floors, err = b.webhookCalls(ctx, c, &s, floor)
+			}
+			if err == nil && len(subjects) > 0 {
+				err = compare(ctx, name, subjects, floors)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	if name := "dry run, binding guard"; b.wanted.MatchString(name) {
+		return compare(ctx, name, c.reserve("bench"), c.reserve("bench-free"))
+	}
+	return nil
+}
+
+// reserve points the volume at another claim of its own namespace.
+func (c caller) reserve(volume string) []call {
+	return []call{{
+		client: c.client, method: http.MethodPatch, url: c.host + "/api/v1/persistentvolumes/" + volume + "?dryRun=All",
+		contentType: "application/merge-patch+json", body: []byte(`{"spec":{"claimRef":{"name":"next"}}}`), status: http.StatusOK, replyMustContain: `"next"`,
+	}}
+}

@@ -3,7 +3,10 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -84,4 +87,17 @@ func (b *bench) labellerBacklog(ctx context.Context) error {
 	elapsed := time.Since(started).Seconds()
 	fmt.Printf("labeller, backlog of %d: %.0f volumes per s, %.2f of patching them directly\n", backlog, backlog/elapsed, floor.Seconds()/elapsed)
 	return err
+}
+
+func (b *bench) profiledRequests(ctx context.Context) error {
+	if *profiles == "" {
+		return b.requests(ctx)
+	}
+	save := func(name, query string) error {
+		profile, err := b.Page(ctx, b.Ports, "/debug/pprof/"+name+query)
+		return errors.Join(err, os.WriteFile(filepath.Join(*profiles, name+".pprof"), []byte(profile), 0o600))
+	}
+	sampled := make(chan error)
+	go func() { sampled <- save("profile", "?seconds=15") }()
+	return errors.Join(b.requests(ctx), <-sampled, save("heap", "?gc=1"))
 }

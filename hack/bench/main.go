@@ -26,6 +26,7 @@ var (
 	tenants    = flag.Int("tenants", 0, "add this many Tenants of 10 rules, with 4 namespaces and 10 volumes each")
 	duration   = flag.Duration("duration", time.Second, "the length of one round")
 	only       = flag.String("only", "", "measure only the rows that match this expression")
+	profiles   = flag.String("profiles", "", "write the server's CPU profile of the first rows, and its heap after the last, into this folder")
 	floorDir   = flag.String("serve-floor", "", "be the floor server, and write its address into this folder")
 )
 
@@ -52,7 +53,7 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.Stop()) }()
-	steps := []func(context.Context) error{b.start, b.requests, b.policyChanges, b.memory, b.labellerBacklog, b.plugin}
+	steps := []func(context.Context) error{b.start, b.profiledRequests, b.policyChanges, b.memory, b.labellerBacklog, b.plugin}
 	if *kubeconfig != "" {
 		steps = []func(context.Context) error{b.connect, b.requests, b.policyChanges}
 	}
@@ -76,7 +77,7 @@ func (b *bench) start(ctx context.Context) (err error) {
 		return err
 	}
 	started := time.Now()
-	if b.Server, err = b.StartReplica(ctx, b.Ports); err != nil {
+	if b.Server, err = b.StartReplica(ctx, b.Ports, fmt.Sprint("--profiling=", *profiles != "")); err != nil {
 		return err
 	}
 	if err := b.WaitReplica(ctx, b.Ports); err != nil {

@@ -97,6 +97,10 @@ func (c *online) read(ctx context.Context, kind *manifest.Kind, verb string, nar
 			return nil, gvk, fmt.Errorf("a permission is missing; ask an administrator for %q on %s: %w", verb, kind.Resource, err)
 		} else if !apierrors.IsNotFound(err) {
 			return body, gvk, err
+		} else if missing, ok := errors.AsType[*apierrors.StatusError](err); ok && missing.ErrStatus.Details != nil &&
+			missing.ErrStatus.Details.Name != "" && !apierrors.IsUnexpectedServerError(err) {
+			// This version is served, and has no such object.
+			break
 		}
 	}
 	return nil, schema.GroupVersionKind{}, nil

@@ -18,6 +18,7 @@ const (
 	lightValues = 3000
 	lightBytes  = 64 << 10
 	heavyPlaces = 2
+	readTimeout = 10 * time.Second
 	heavyWait   = time.Second
 )
 
@@ -36,10 +37,12 @@ func NewBodies(maxBytes int64, maxValues int) *Bodies {
 }
 
 // With hands the request's body to use, which must not keep it. An error is an API status.
-func (b *Bodies) With(request *http.Request, use func(body []byte)) error {
+func (b *Bodies) With(writer http.ResponseWriter, request *http.Request, use func(body []byte)) error {
 	if request.ContentLength > b.maxBytes {
 		return b.tooLarge()
 	}
+	// A caller who sends slowly must not keep its place. Only a test's writer has no deadline.
+	_ = http.NewResponseController(writer).SetReadDeadline(time.Now().Add(readTimeout))
 	buffer := buffers.Get().(*bytes.Buffer)
 	buffer.Reset()
 	if err := readUpTo(buffer, request.Body, lightBytes); err != nil {

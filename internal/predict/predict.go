@@ -15,7 +15,6 @@ import (
 
 	"github.com/claimcheck/claimcheck/internal/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -75,11 +74,11 @@ func assuming(ctx context.Context, e *engine.Engine, namespaceName string, assum
 		assumed.Add(&assume.DeviceClasses[i])
 	}
 	if assume.Tenant != nil {
-		decoded, err := tenant.Decode(assume.Tenant.Raw)
+		policy, err := e.DecodePolicy(assume.Tenant.Raw)
 		if err != nil {
 			return nil, fmt.Errorf("spec.assume.tenant: %w", err)
 		}
-		assumed.Add(decoded)
+		assumed.Policies = map[string]*engine.Policy{policy.Tenant.Name: policy}
 	}
 	return e.WithState(assumed.Over(e.State())), nil
 }

@@ -51,8 +51,6 @@ func newGenericConfig(o *Options) (*genericapiserver.Config, error) {
 	config := genericapiserver.NewConfig(codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
 	config.EnableProfiling = o.profiling
-	// Reviews have a limit of their own, which is fair among users and spares no administrator.
-	config.MaxMutatingRequestsInFlight = 0
 	config.OpenAPIConfig, config.OpenAPIV3Config = openAPIConfigs()
 
 	o.authentication.RemoteKubeConfigFile = cmp.Or(o.authentication.RemoteKubeConfigFile, o.kubeconfig)
@@ -82,7 +80,7 @@ func newAPIServer(stop context.Context, config *genericapiserver.Config, p *part
 		}
 	}
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
-		return p.drain.handler(genericapiserver.DefaultBuildHandlerChain(withLimits(reviews.before(api), o.maxReviews), c))
+		return p.drain.handler(withFilters(withLimits(reviews.before(api), o.maxReviews), c))
 	}
 	config.SecureServing.Listener = p.drain.listener(config.SecureServing.Listener)
 	config.AddReadyzChecks(readinessChecks(stop, config, p)...)

@@ -29,7 +29,7 @@ func withLimits(next http.Handler, maxInFlight int) http.Handler {
 			return err
 		}
 		defer gate.Leave(caller.GetName())
-		return bodies.With(incoming, func(body []byte) {
+		return bodies.With(writer, incoming, func(body []byte) {
 			buffered := *incoming
 			buffered.Body = io.NopCloser(bytes.NewReader(body))
 			next.ServeHTTP(writer, &buffered)

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"strings"
+
 	"k8s.io/apiserver/pkg/endpoints/openapi"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/kube-openapi/pkg/common"
@@ -12,12 +14,32 @@ import (
 
 func openAPIConfigs() (*common.Config, *common.OpenAPIV3Config) {
 	namer := openapi.NewDefinitionNamer(scheme)
-	v2 := genericapiserver.DefaultOpenAPIConfig(generated.GetOpenAPIDefinitions, namer)
-	v3 := genericapiserver.DefaultOpenAPIV3Config(generated.GetOpenAPIDefinitions, namer)
+	v2 := genericapiserver.DefaultOpenAPIConfig(definitions, namer)
+	v3 := genericapiserver.DefaultOpenAPIV3Config(definitions, namer)
 	v2.Info.Title, v2.Info.Version = name, version.String()
 	v3.Info.Title, v3.Info.Version = name, version.String()
 	v3.PostProcessSpec = advertiseFieldValidation
 	return v2, v3
+}
+
+// definitions leaves out the hundreds of Kubernetes' types that no review embeds.
+func definitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
+	all, kept := generated.GetOpenAPIDefinitions(ref), map[string]common.OpenAPIDefinition{}
+	var keep func(name string)
+	keep = func(name string) {
+		if _, done := kept[name]; !done {
+			kept[name] = all[name]
+			for _, dependency := range all[name].Dependencies {
+				keep(dependency)
+			}
+		}
+	}
+	for name := range all {
+		if !strings.HasPrefix(name, "io.k8s.api.") {
+			keep(name)
+		}
+	}
+	return kept
 }
 
 // advertiseFieldValidation describes a PATCH beside each POST. kubectl looks only there to learn

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"regexp/syntax"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,10 @@ type block struct {
 	namespaces labels.Selector
 	// selectors has one entry for each of Volumes or Classes, nil where that has no selector.
 	selectors []labels.Selector
+	// prefixes has, for each of Classes, a text that any name which matches its exp contains.
+	prefixes []string
+	// shapes has one entry for each of Conditions.
+	shapes []shape
 }
 
 func compileBlock(source tenant.Block) *block {
@@ -39,8 +44,38 @@ func compileBlock(source tenant.Block) *block {
 	}
 	for _, class := range b.Classes {
 		b.selectors = append(b.selectors, compileSelector(class.Selector))
+		b.prefixes = append(b.prefixes, requiredPrefix(class.Exp))
+	}
+	for _, condition := range b.Conditions {
+		b.shapes = append(b.shapes, shapeOf(condition.Expression))
 	}
 	return b
+}
+
+// dropWrittenSelectors frees a fifth of a block: only the compiled ones are read from here on.
+func (b *block) dropWrittenSelectors() {
+	for i := range b.Volumes {
+		b.Volumes[i].Selector = nil
+	}
+	for i := range b.Classes {
+		b.Classes[i].Selector = nil
+	}
+}
+
+// requiredPrefix spares compiling the expressions of all the Tenants whose names a class does not have.
+func requiredPrefix(expression string) string {
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil || parsed.Op != syntax.OpConcat {
+		return ""
+	}
+	first := parsed.Sub[0]
+	if first.Op == syntax.OpBeginText {
+		first = parsed.Sub[1]
+	}
+	if first.Op != syntax.OpLiteral || first.Flags&syntax.FoldCase != 0 {
+		return ""
+	}
+	return string(first.Rune)
 }
 
 // compileSelector returns nil for no selector, and for an invalid one: validation has made that a

@@ -30,7 +30,11 @@ func (v *evaluation) checkConditions(b *block) conditionsOutcome {
 		return outcome
 	}
 	for i, condition := range b.Conditions {
-		compiled := v.programs.condition(condition.Expression)
+		compiled := v.programs.condition(b.shapes[i].text)
+		if v.variables.literals = b.shapes[i].literals; compiled.err != nil {
+			// The error must be about the text as it was written.
+			compiled = v.programs.condition(condition.Expression)
+		}
 		if compiled.err != nil {
 			if outcome.fault == nil {
 				outcome.fault = conditionFault(&b.Block, i, compiled.err)

@@ -143,7 +143,8 @@ func (v *evaluation) matchesClass(b *block, name string, class *resourcev1.Devic
 	for i := range b.Classes {
 		entry := &b.Classes[i]
 		if entry.MatchesByName() {
-			named := slices.Contains(entry.Exact, name) || entry.Exp != "" && v.programs.pattern(entry.Exp).MatchString(name)
+			named := slices.Contains(entry.Exact, name) ||
+				entry.Exp != "" && strings.Contains(name, b.prefixes[i]) && v.programs.pattern(entry.Exp).MatchString(name)
 			if named != entry.Negate {
 				return true
 			}

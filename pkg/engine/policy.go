@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 
@@ -23,6 +24,21 @@ type Policy struct {
 
 // NewPolicy wraps a Tenant, which must not change afterwards.
 func NewPolicy(t *tenant.Tenant) *Policy { return &Policy{Tenant: t} }
+
+// DecodePolicy reads a Tenant from JSON. It remembers the last few, since whoever assumes a Tenant
+// asks about many claims under it.
+func (e *Engine) DecodePolicy(encoded []byte) (*Policy, error) {
+	if policy, ok := e.programs.policies.Get(string(encoded)); ok {
+		return policy, nil
+	}
+	decoded, err := tenant.Decode(encoded)
+	if err != nil {
+		return nil, err
+	}
+	policy := NewPolicy(decoded)
+	e.programs.policies.Add(string(encoded), policy)
+	return policy, nil
+}
 
 type rules struct {
 	owners         []tenant.Subject
@@ -54,7 +70,9 @@ func (p *Policy) rules() *rules {
 		for _, source := range spec.Blocks {
 			compiled := compileBlock(source)
 			if hasTemplates(&source) {
-				compiled.template = &source
+				compiled.template = new(source)
+			} else {
+				compiled.dropWrittenSelectors()
 			}
 			p.compiled.blocks = append(p.compiled.blocks, compiled)
 		}
@@ -71,8 +89,8 @@ func (p *Policy) blocksIn(namespace *corev1.Namespace) []*block {
 	if compiled.rendered == nil {
 		return compiled.blocks
 	}
-	// A State never changes an object in place, so the same pointer means the same content.
-	if cached, ok := compiled.rendered.Get(namespace.Name); ok && cached.(rendering).namespace == namespace {
+	// A State never changes an object in place, so for a cached namespace this compares two pointers.
+	if cached, ok := compiled.rendered.Get(namespace.Name); ok && reflect.DeepEqual(cached.(rendering).namespace, namespace) {
 		return cached.(rendering).blocks
 	}
 	blocks := slices.Clone(compiled.blocks)

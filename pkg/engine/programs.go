@@ -19,8 +19,9 @@ const (
 	expressionCostLimit = 500_000
 	requestCostLimit    = 1_000_000
 
-	cachedPrograms = 4096
+	cachedPrograms = 2048
 	cachedPatterns = 8192
+	cachedPolicies = 16
 )
 
 // programs compiles CEL and regular expressions on first use. Tenants share the equal ones.
@@ -28,6 +29,7 @@ type programs struct {
 	environment func() (*cel.Env, error)
 	conditions  *lru.Cache[string, *program]
 	patterns    *lru.Cache[string, *regexp.Regexp]
+	policies    *lru.Cache[string, *Policy]
 }
 
 // program is a compiled condition, or the reason why it does not compile.
@@ -41,12 +43,15 @@ func newPrograms() *programs {
 	// The constructors fail only for a size below one.
 	conditions, _ := lru.New[string, *program](cachedPrograms)
 	patterns, _ := lru.New[string, *regexp.Regexp](cachedPatterns)
-	return &programs{conditions: conditions, patterns: patterns, environment: sync.OnceValues(func() (*cel.Env, error) {
-		return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv().Extend(
-			cel.Variable(objectVariable, cel.DynType),
-			cel.Variable(requestVariable, cel.DynType),
-			cel.Variable(volumeVariable, cel.DynType),
-		)
+	policies, _ := lru.New[string, *Policy](cachedPolicies)
+	return &programs{conditions: conditions, patterns: patterns, policies: policies, environment: sync.OnceValues(func() (*cel.Env, error) {
+		variables := []cel.EnvOption{
+			cel.Variable(objectVariable, cel.DynType), cel.Variable(requestVariable, cel.DynType), cel.Variable(volumeVariable, cel.DynType),
+		}
+		for i := range maxLiterals {
+			variables = append(variables, cel.Variable(literalName(i), cel.StringType))
+		}
+		return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv().Extend(variables...)
 	})}
 }
 

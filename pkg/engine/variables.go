@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
@@ -27,6 +30,8 @@ type variables struct {
 
 	objectValue, requestValue, volumeValue ref.Val
 
+	// literals are those of the running condition's shape.
+	literals []ref.Val
 	// cost is what the conditions have spent.
 	cost uint64
 }
@@ -65,7 +70,11 @@ func (v *variables) ResolveName(name string) (any, bool) {
 		}
 		return v.volumeValue, true
 	default:
-		return nil, false
+		index, err := strconv.Atoi(strings.TrimPrefix(name, literalPrefix))
+		if err != nil || index >= len(v.literals) {
+			return nil, false
+		}
+		return v.literals[index], true
 	}
 }
 

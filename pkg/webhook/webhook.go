@@ -96,7 +96,7 @@ func handle[T engine.Object](w *webhooks, k kind, decide func(context.Context, s
 		}
 		w.mux.HandleFunc("POST /"+s.name+"/"+k.resource, func(writer http.ResponseWriter, incoming *http.Request) {
 			var failure error
-			if err := w.bodies.With(incoming, func(body []byte) { failure = admit(incoming.Context(), writer, body) }); err != nil {
+			if err := w.bodies.With(writer, incoming, func(body []byte) { failure = admit(incoming.Context(), writer, body) }); err != nil {
 				failure = err
 			}
 			if refused, ok := errors.AsType[*apierrors.StatusError](failure); ok {

@@ -8,9 +8,11 @@ import (
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/kube-openapi/pkg/util/proto"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/testenv"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
@@ -137,6 +139,32 @@ func TestBadReviews(t *testing.T) {
 		kit.Must(t, err)
 		if status != test.status || !strings.Contains(reply, test.want) || strings.Contains(reply, `"allowed":true`) {
 			t.Errorf("%.100s: got %d %.400s, want %d with %q", test.body, status, reply, test.status, test.want)
+		}
+	}
+}
+
+func TestOnlyKubeAPIServerSpeaksForOthers(t *testing.T) {
+	s := newScene(t)
+	s.Namespace("shop@", "")
+	s.As("alice").Await(s.Claim("shop@/data", ""), kit.Allowed)
+	kubeconfig, err := s.AddUser("front-proxy-client")
+	kit.Must(t, err)
+	user, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	kit.Must(t, err)
+	for _, config := range []*rest.Config{user, rest.AnonymousClientConfig(user)} {
+		impostor := &testenv.Environment{Config: config, Client: s.Client}
+		direct, err := impostor.Direct(t.Context())
+		kit.Must(t, err)
+		for range 2 {
+			url := fmt.Sprintf("https://127.0.0.1:%d/apis/review.claimcheck.dev/v1alpha1/namespaces/default/storageaccessreviews", env.Ports.API)
+			request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(`{"spec":{"claim":{}}}`))
+			kit.Must(t, err)
+			request.Header = http.Header{"X-Remote-User": {"admin"}, "X-Remote-Group": {"system:masters"}}
+			response, err := direct.Do(request)
+			kit.Must(t, err)
+			if response.Body.Close(); response.StatusCode != http.StatusForbidden {
+				t.Errorf("a caller who named a user in the headers got %s", response.Status)
+			}
 		}
 	}
 }

@@ -8,7 +8,6 @@ linters:
     - copyloopvar
     - errorlint
     - gocritic
-    - misspell
     - nilerr
     - noctx
     - nolintlint

@@ -109,9 +109,9 @@ func inParallel(count int, do func(int) error) error {
 	return group.Wait()
 }
 
-func volumeClaim(namespace, class, volume string) string {
+func volumeClaim(namespace, volume string) string {
 	return fmt.Sprintf(`{"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{"name":"data","namespace":%q},`+
-		`"spec":{"storageClassName":%q,"volumeName":%q,"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}}}}`, namespace, class, volume)
+		`"spec":{"storageClassName":"bench","volumeName":%q,"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}}}}`, namespace, volume)
 }
 
 func deviceClaim(namespace, requests string) string {

@@ -79,7 +79,7 @@ func writeInput(dir string, size int) error {
 	list.WriteString("apiVersion: v1\nkind: List\nitems:\n")
 	suite.WriteString("apiVersion: claimcheck.dev/v1alpha1\nkind: PolicyTest\nstate: [state.yaml]\ncases:\n")
 	for i := range size {
-		claim := []string{volumeClaim("bench", "bench", ""), volumeClaim("bench", "bench", "bench"), deviceClaim("bench-heavy", oneRequest("bench"))}[i%3]
+		claim := []string{volumeClaim("bench", ""), volumeClaim("bench", "bench"), deviceClaim("bench-heavy", oneRequest("bench"))}[i%3]
 		text, err := yaml.JSONToYAML([]byte(strings.Replace(claim, `"name":"`, fmt.Sprintf(`"name":"c%d-`, i), 1)))
 		if err != nil {
 			return err
@@ -124,7 +124,7 @@ func writeBackup(path string, size int) error {
 		resource, scope, content := "configmaps", "namespaces/bench", `{"apiVersion":"v1","kind":"ConfigMap",`+meta+`}}`
 		switch i % 20 {
 		case 0:
-			resource, content = "persistentvolumeclaims", strings.Replace(volumeClaim("bench", "bench", name), `"metadata":{"name":"data"`, meta, 1)
+			resource, content = "persistentvolumeclaims", strings.Replace(volumeClaim("bench", name), `"metadata":{"name":"data"`, meta, 1)
 		case 1:
 			resource, scope = "persistentvolumes", "cluster"
 			content = fmt.Sprintf(`{"apiVersion":"v1","kind":"PersistentVolume",%s},"spec":{"claimRef":{"namespace":"bench","name":%q}}}`, meta, name)

@@ -33,8 +33,8 @@ type scenario struct {
 
 func scenarios() []scenario {
 	home := []string{"bench"}
-	dynamic := func(namespace string) string { return volumeClaim(namespace, "bench", "") }
-	named := func(namespace string) string { return volumeClaim(namespace, "bench", namespace) }
+	dynamic := func(namespace string) string { return volumeClaim(namespace, "") }
+	named := func(namespace string) string { return volumeClaim(namespace, namespace) }
 	device := func(namespace string) string { return deviceClaim(namespace, oneRequest("bench")) }
 	list := []scenario{
 		{name: "dynamic", api: storage, namespaces: home, claim: dynamic},

@@ -115,7 +115,7 @@ func FreePorts() (Ports, error) {
 		if err != nil {
 			return ports, err
 		}
-		defer listener.Close() //nolint:errcheck // Nothing was written.
+		defer listener.Close()
 		*port = listener.Addr().(*net.TCPAddr).Port
 	}
 	return ports, nil

@@ -13,6 +13,7 @@ import (
 	velerov1 "github.com/vmware-tanzu/velero/pkg/apis/velero/v1"
 	"github.com/vmware-tanzu/velero/pkg/label"
 	"github.com/vmware-tanzu/velero/pkg/plugin/velero"
+	itemaction "github.com/vmware-tanzu/velero/pkg/plugin/velero/restoreitemaction/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,9 +41,13 @@ type action struct {
 	current *run
 }
 
+// Velero takes the action as "any", so only this holds it to the interface.
+var _ itemaction.RestoreItemAction = (*action)(nil)
+
 // run is what is kept for the length of one restore.
 type run struct {
 	uid       types.UID
+	created   time.Time
 	predictor restore.Predictor
 	warnOnly  bool
 	volumes   func() (*backup.Volumes, error)
@@ -115,7 +120,7 @@ func (a *action) runFor(r *velerov1.Restore) (*run, error) {
 		a.log.Warnf("the ConfigMap of %s cannot be used, so the mode is enforce: %v", pluginName, err)
 	}
 	a.current = &run{
-		uid: r.UID, warnOnly: mode == "warn",
+		uid: r.UID, created: r.CreationTimestamp.Time, warnOnly: mode == "warn",
 		predictor: restore.Predictor{Cluster: connected.cluster, Options: restore.Options{
 			Name: r.Name, BackupName: r.Spec.BackupName, VeleroNamespace: r.Namespace, NamespaceMapping: r.Spec.NamespaceMapping,
 			WithoutClusterResources: r.Spec.IncludeClusterResources != nil && !*r.Spec.IncludeClusterResources,
@@ -164,5 +169,6 @@ func (s *run) itemOf(given runtime.Unstructured) (item restore.Item, _ error) {
 // hasRestored reports whether this restore has just made the volume, whose name the claim then keeps.
 func (s *run) hasRestored(volumeName string) bool {
 	volume, _ := s.predictor.Cluster.Get(context.Background(), manifest.PersistentVolume, "", volumeName) // The backup can tell too.
-	return volume != nil && volume.GetLabels()[velerov1.RestoreNameLabel] == label.GetValidName(s.predictor.Name)
+	return volume != nil && volume.GetLabels()[velerov1.RestoreNameLabel] == label.GetValidName(s.predictor.Name) &&
+		!volume.GetCreationTimestamp().Time.Before(s.created)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,7 +104,7 @@ func TestVerdicts(t *testing.T) {
 		"the backup lacks a volumeinfo": {spec: "{volumeName: other}", info: saved("", "Retain"), logged: "does not say"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			failure, logged := newExecutor(t, offline(t), test.mode, test.info)(test.restore, test.spec)
+			failure, logged := newExecutor(t, offline(t), test.mode, test.info)(cmp.Or(test.restore, "nightly"), test.spec)
 			if (failure == "") != (test.failure == "") || (logged == "") != (test.logged == "") {
 				t.Errorf("failed with %q, and logged %q", failure, logged)
 			}

@@ -15,6 +15,8 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/pflag"
 	"github.com/vmware-tanzu/velero/pkg/plugin/framework"
+	"github.com/vmware-tanzu/velero/pkg/plugin/velero"
+	snapshots "github.com/vmware-tanzu/velero/pkg/plugin/velero/volumesnapshotter/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -25,6 +27,11 @@ func main() {
 		RegisterVolumeSnapshotter("example.com/snapshots", func(logrus.FieldLogger) (any, error) { return snapshotter{}, nil }).
 		Serve()
 }
+
+var (
+	_ velero.ObjectStore          = (*folder)(nil)
+	_ snapshots.VolumeSnapshotter = snapshotter{}
+)
 
 // folder is served over HTTP at url.
 type folder struct{ root, url string }

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../artifacts/examples"
 
 dir=$(mktemp -d)
-trap '../../hack/local.sh down "$dir"; rm -rf "$dir"' EXIT
+trap 'trap "" INT TERM; ../../hack/local.sh down "$dir"; rm -rf "$dir"' EXIT
 trap 'exit 130' INT TERM
 export KUBECONFIG=$dir/kubeconfig KUBECACHEDIR=$dir/cache
 

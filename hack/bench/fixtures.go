@@ -75,8 +75,11 @@ subjects: [{kind: ServiceAccount, name: bench, namespace: bench-free}]
 func smallCluster() string {
 	return fmt.Sprintf(namespace, "bench-free", "") + access +
 		fmt.Sprintf(tenantWithLists, "bench") + fmt.Sprintf(namespace, "bench", of("bench")) +
-		tenantWithRules("heavy", "{{ .tenant.metadata.name }}", 16) + fmt.Sprintf(namespace, "bench-heavy", of("heavy")) +
 		fmt.Sprintf(volume, "bench", of("bench"), "bench") + fmt.Sprintf(volume, "bench-free", "", "bench-free")
+}
+
+func heavyTenant() string {
+	return tenantWithRules("heavy", "{{ .tenant.metadata.name }}", 16) + fmt.Sprintf(namespace, "bench-heavy", of("heavy"))
 }
 
 // filler is the nth of the Tenants that make a cluster large, with its namespaces and volumes.
@@ -96,6 +99,12 @@ func filler(n int) string {
 func (b *bench) populate(ctx context.Context) error {
 	if err := b.Apply(ctx, smallCluster()); err != nil {
 		return err
+	}
+	if err := b.Apply(ctx, heavyTenant()); err != nil {
+		if *kubeconfig == "" {
+			return err
+		}
+		fmt.Println("This cluster takes no Tenant with conditions; leave those rows out with -only.")
 	}
 	return inParallel(*tenants, func(n int) error { return b.Apply(ctx, filler(n)) })
 }

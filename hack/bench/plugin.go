@@ -92,7 +92,7 @@ func writeInput(dir string, size int) error {
 	}
 	errs := []error{os.Mkdir(dir, 0o700), writeBackup(filepath.Join(dir, "b.tar.gz"), size)}
 	for name, text := range map[string]string{
-		"state": smallCluster(), "claims": claims.String(), "list": list.String(), "classes": classes.String(), "volumes": volumes.String(), "suite": suite.String(),
+		"state": smallCluster() + heavyTenant(), "claims": claims.String(), "list": list.String(), "classes": classes.String(), "volumes": volumes.String(), "suite": suite.String(),
 	} {
 		errs = append(errs, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(text), 0o600))
 	}

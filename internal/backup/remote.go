@@ -14,6 +14,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -57,7 +58,9 @@ func (r Remote) Volumes(ctx context.Context) (*Volumes, error) {
 
 func (r Remote) connect(ctx context.Context) (_ opener, phase string, _ error) {
 	var stored record
-	if err := r.get(ctx, velero.WithResource("backups"), r.Name, &stored); err != nil {
+	if err := r.get(ctx, velero.WithResource("backups"), r.Name, &stored); apierrors.IsNotFound(err) {
+		return nil, "", fmt.Errorf("there is no backup %q in namespace %q; check that Velero is installed there, or name its namespace with --velero-namespace", r.Name, r.Namespace)
+	} else if err != nil {
 		return nil, "", fmt.Errorf("reading the backup in Velero's namespace %q: %w", r.Namespace, err)
 	}
 	client, err := r.httpClient(ctx, stored.Spec.StorageLocation)

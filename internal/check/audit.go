@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -24,6 +25,9 @@ func (a *Asker) Audit(ctx context.Context) (*report.Report, error) {
 	lists, err := a.list(ctx, manifest.PersistentVolume, manifest.PersistentVolumeClaim, manifest.Namespace, manifest.Tenant)
 	if err != nil {
 		return nil, err
+	}
+	if len(lists[manifest.Namespace]) == 0 {
+		return nil, errors.New("the state holds no Namespace; an audit needs pv,pvc,namespaces,tenants from all namespaces")
 	}
 	state, claims := &memory.Objects{}, map[types.NamespacedName]*corev1.PersistentVolumeClaim{}
 	for _, object := range append(lists[manifest.Namespace], lists[manifest.Tenant]...) {

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -62,6 +63,14 @@ func (a *Asker) Diff(ctx context.Context, documents []*manifest.Document) (*repo
 		return result
 	})
 	r := &report.Report{Subject: report.Count(len(claims), "claim", "claims") + " compared"}
+	for _, located := range tenants {
+		if !slices.Contains(slices.Collect(maps.Values(tenantOf)), edited[located.GetName()]) {
+			r.Note("no namespace belongs to Tenant %q, so nothing was compared for it", located.GetName())
+		}
+	}
+	if len(claims) == 0 && len(tenantOf) > 0 {
+		r.Note("the Tenant's namespaces hold no claims; offline, --state needs pvc,resourceclaims,resourceclaimtemplates,statefulsets from all namespaces")
+	}
 	if r.Results = slices.DeleteFunc(results, func(r report.Result) bool { return r.Before != nil && r.Before.Reason == r.Reason }); len(r.Results) == 0 {
 		r.Subject += ", no verdict changes"
 	}

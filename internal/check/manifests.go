@@ -4,18 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/manifest"
 	"github.com/claimcheck/claimcheck/internal/report"
-	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // Manifests judges the claims in the documents, and those that their workloads imply, as applying
@@ -24,7 +18,7 @@ func (a *Asker) Manifests(ctx context.Context, documents []*manifest.Document, n
 	objects, problems := manifest.Objects(documents, func(d *manifest.Document, kind *manifest.Kind) bool {
 		return kind != manifest.ConfigMap && (kind.Role != manifest.Workload || kind == manifest.StatefulSet || mentionsClaimTemplate(d))
 	})
-	r := &report.Report{Errors: problems, NotChecked: notChecked(documents)}
+	r := &report.Report{Errors: append(problems, manifest.ValidateTenants(objects)...), NotChecked: notChecked(documents)}
 	var claims []claim
 	input := newInput(a.Cluster)
 	for _, located := range objects {
@@ -65,55 +59,6 @@ func (a *Asker) Manifests(ctx context.Context, documents []*manifest.Document, n
 	return r, nil
 }
 
-// apply judges the request that applying the claim would make, and adds its notes to the result.
-func (a *Asker) apply(ctx context.Context, review reviewer, c claim, mayInspect bool, result *report.Result) (ask.Answer, error) {
-	created, byController, err := a.create(ctx, review, c, mayInspect)
-	if err != nil {
-		return created, err
-	}
-	existing, err := a.Cluster.Get(ctx, manifest.KindOf(c.Object), c.Object.GetNamespace(), c.Object.GetName())
-	if apierrors.IsForbidden(err) {
-		result.Note("judged as new, since you may not read whether it exists")
-	} else if err != nil {
-		return created, err
-	}
-	if existing == nil {
-		if byController {
-			result.Note(controllerRefused)
-		}
-		if created.Allowed {
-			result.Changes = changes(c.Object, created.Admitted)
-		}
-		return created, nil
-	}
-
-	switch {
-	case byController:
-		result.Note("it exists, but Kubernetes can make no more claims from it (%s): %s", created.Reason, created.Message)
-	case !created.Allowed:
-		result.Note("it exists, but could not be created again (%s): %s", created.Reason, created.Message)
-	}
-	stored, isStorage := existing.(*corev1.PersistentVolumeClaim)
-	if isStorage && c.Controller == "" {
-		return review(ctx, ask.Question{Object: applied(c.Object, stored), Update: true, Old: stored, Inspection: a.Subject})
-	}
-	// No update of a device claim is judged, and a controller leaves an existing claim alone.
-	var unjudged ask.Answer
-	unjudged.Allowed, unjudged.Tenant = true, created.Tenant
-	return unjudged, nil
-}
-
-// applied lays the manifest over the stored claim, whose other fields an apply keeps.
-func applied(written engine.Object, stored *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
-	claim := written.DeepCopyObject().(*corev1.PersistentVolumeClaim)
-	claim.Labels, claim.Annotations = labels.Merge(stored.Labels, claim.Labels), labels.Merge(stored.Annotations, claim.Annotations)
-	claim.Finalizers, claim.OwnerReferences = stored.Finalizers, stored.OwnerReferences
-	claim.Spec.VolumeName = cmp.Or(claim.Spec.VolumeName, stored.Spec.VolumeName)
-	claim.Spec.StorageClassName = cmp.Or(claim.Spec.StorageClassName, stored.Spec.StorageClassName)
-	claim.Spec.Selector = cmp.Or(claim.Spec.Selector, stored.Spec.Selector)
-	return claim
-}
-
 func mentionsClaimTemplate(d *manifest.Document) bool {
 	text := bytes.ToLower(d.JSON)
 	return bytes.Contains(text, []byte("volumeclaimtemplate")) || bytes.Contains(text, []byte(`"ephemeral"`))
@@ -124,11 +69,18 @@ var claimMakers = map[string][]string{"cdi.kubevirt.io": {"DataVolume"}, "kubevi
 
 func notChecked(documents []*manifest.Document) (list manifest.Problems) {
 	for _, d := range documents {
-		group := d.GroupVersionKind().Group
-		custom := strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
-		if slices.Contains(claimMakers[group], d.Kind) || custom && bytes.Contains(d.JSON, []byte(`"volumeClaimTemplate`)) {
-			list = append(list, manifest.Problem{Source: d.Source, Message: fmt.Sprintf("%s %s: its own controller makes claims, which admission will judge", d.Kind, d.Name)})
+		var why string
+		switch group := d.GroupVersionKind().Group; {
+		case slices.Contains(claimMakers[group], d.Kind) || d.IsCustom() && bytes.Contains(d.JSON, []byte(`"volumeClaimTemplate`)):
+			why = "its own controller makes claims, which admission will judge"
+		case d.Kind == "Template" && bytes.Contains(d.JSON, []byte("Claim")):
+			why = "its objects have parameters; check the output of `oc process`"
+		case d.Kind == "Kustomization" && group == "kustomize.config.k8s.io":
+			why = "it may change the other files; check the output of `kubectl kustomize`"
+		default:
+			continue
 		}
+		list = append(list, manifest.Problem{Source: d.Source, Message: strings.TrimSpace(d.Kind+" "+d.Name) + ": " + why})
 	}
 	return list
 }

@@ -39,11 +39,17 @@ func (o *options) cluster() (ask.Cluster, error) {
 		}
 		return ask.Online(config)
 	}
+	if *o.connection.Impersonate != "" || len(*o.connection.ImpersonateGroup) > 0 {
+		return nil, errors.New("--as and --as-group need a cluster; with --state, use --for and --for-group")
+	}
 	// A verdict on a part of the state could be wrong, so any problem here ends the run.
 	documents, unread := manifest.Read(o.state, o.In)
 	objects, undecoded := manifest.Objects(documents, manifest.IsState)
 	if err := append(unread, undecoded...).Err(); err != nil {
 		return nil, err
+	}
+	if len(objects) == 0 {
+		return nil, errors.New("--state holds no Tenant, Namespace, volume, class or claim; did the dump fail?")
 	}
 	return ask.Offline(objects, o.engine), nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,10 +20,9 @@ import (
 
 type restoreFlags struct {
 	restore.Options
-	filter           restore.Filter
-	path, remote     string
-	mappings         []string
-	clusterResources bool
+	filter       restore.Filter
+	path, remote string
+	mappings     []string
 }
 
 func (o *options) restoreCommand() *cobra.Command {
@@ -59,7 +59,11 @@ func (o *options) restoreCommand() *cobra.Command {
 	flags.StringSliceVar(&f.mappings, "namespace-mappings", nil, "As for Velero: source:target,...")
 	flags.StringSliceVar(&f.filter.Include, "include-namespaces", nil, "As for Velero")
 	flags.StringSliceVar(&f.filter.Exclude, "exclude-namespaces", nil, "As for Velero")
-	flags.BoolVar(&f.clusterResources, "include-cluster-resources", true, "Set to false if the restore does")
+	flags.BoolFunc("include-cluster-resources", "As for Velero", func(value string) error {
+		include, err := strconv.ParseBool(value)
+		f.ClusterResources = &include
+		return err
+	})
 	flags.StringVar(&f.Name, "restore-name", "", "The restore's name, which the data mover's temporary claims start with. Default: the backup's.")
 	flags.StringVar(&f.VeleroNamespace, "velero-namespace", "velero", "Velero's namespace, which holds its service account and those claims")
 	command.MarkFlagsOneRequired("backup", "from-backup")
@@ -71,7 +75,7 @@ func (f *restoreFlags) complete() error {
 	if problems := validation.IsDNS1123Label(f.VeleroNamespace); len(problems) > 0 {
 		return fmt.Errorf("--velero-namespace %q: %s", f.VeleroNamespace, problems[0])
 	}
-	f.WithoutClusterResources, f.NamespaceMapping = !f.clusterResources, map[string]string{}
+	f.NamespaceMapping = map[string]string{}
 	for _, mapping := range f.mappings {
 		source, target, _ := strings.Cut(strings.TrimSpace(mapping), ":")
 		if len(validation.IsDNS1123Label(source))+len(validation.IsDNS1123Label(target)) > 0 {

@@ -23,14 +23,26 @@ func (d *Document) Known() (*Kind, error) {
 	if kind != nil && slices.Contains(kind.APIVersions, d.APIVersion) {
 		return kind, nil
 	}
-	// Custom groups have dots, and may have a Job or a Tenant of their own.
-	if kind != nil && (kind.Role == Claim || !strings.Contains(group, ".") || strings.HasPrefix(kind.APIVersions[0], group+"/")) {
+	for _, near := range kindsByName {
+		// A custom group may have a Job or a Tenant of its own.
+		if !strings.EqualFold(near.Name, d.Kind) || near.Role != Claim && d.IsCustom() && !strings.HasPrefix(near.APIVersions[0], group+"/") {
+			continue
+		}
+		if kind == nil {
+			return nil, d.problemAt("kind", fmt.Sprintf("unknown kind %q; use %s", d.Kind, near.Name))
+		}
 		return nil, d.problemAt("apiVersion", fmt.Sprintf("unknown apiVersion %q for a %s; use %s", d.APIVersion, d.Kind, strings.Join(kind.APIVersions, " or ")))
 	}
-	if (d.APIVersion == "v1" || slices.Contains(devices, d.APIVersion)) && !scheme.Scheme.Recognizes(d.GroupVersionKind()) && !strings.HasSuffix(d.Kind, "List") {
+	if slices.Contains(slices.Concat(core, apps, batch, devices), d.APIVersion) && !scheme.Scheme.Recognizes(d.GroupVersionKind()) && d.Kind != "List" && d.Kind != "Template" {
 		return nil, d.problemAt("kind", fmt.Sprintf("%s has no kind %q", d.APIVersion, d.Kind))
 	}
 	return nil, nil
+}
+
+// IsCustom reports whether the document's group is not one of Kubernetes' own.
+func (d *Document) IsCustom() bool {
+	group := d.GroupVersionKind().Group
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // Object decodes a document of the kind.

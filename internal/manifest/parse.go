@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -163,6 +164,9 @@ func (d *Document) flatten(inherited metav1.TypeMeta) (documents []*Document, pr
 	}
 	if d.TypeMeta = header.TypeMeta; header.Metadata != nil {
 		_ = json.Unmarshal(header.Metadata.Name, &d.Name) // Decoding the object reports a bad name.
+	}
+	if d.Kind == "" && strings.HasPrefix(strings.ToLower(filepath.Base(d.Source.File)), "kustomization.") {
+		d.APIVersion, d.Kind = "kustomize.config.k8s.io/v1beta1", "Kustomization"
 	}
 	itemKind, isList := strings.CutSuffix(d.Kind, "List")
 	switch {

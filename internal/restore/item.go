@@ -23,9 +23,12 @@ const dataMoverLabel = "velero.io/dynamic-pv-restore"
 type Options struct {
 	Name, BackupName, VeleroNamespace string
 	NamespaceMapping                  map[string]string
-	// WithoutClusterResources is --include-cluster-resources=false.
-	WithoutClusterResources bool
+	// ClusterResources is --include-cluster-resources, if it is given.
+	ClusterResources *bool
 }
+
+// RestoresVolumes is false if Velero will not look at any PersistentVolume.
+func (o *Options) RestoresVolumes() bool { return o.ClusterResources == nil || *o.ClusterResources }
 
 // Target returns the namespace that a backed-up one is restored into.
 func (o *Options) Target(namespace string) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/memory"
 	"github.com/claimcheck/claimcheck/internal/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -67,6 +68,9 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 	if answer, err = ask.Review(ctx, p.Cluster, q); err != nil || !answer.Allowed || claim.Spec.VolumeName == "" && result.Method != methodDataMover {
 		return answer, err
 	}
+	if err := p.noteIfItCannotBind(ctx, claim, q.Assume.Volume, answer.Tenant, result); err != nil {
+		return answer, err
+	}
 
 	// An update follows: of managedFields for a claim that names its volume, or the data mover's hand-off.
 	q.Update, q.Old = true, answer.Admitted.DeepCopyObject().(*corev1.PersistentVolumeClaim)
@@ -90,6 +94,23 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 	return answer, err
 }
 
+// noteIfItCannotBind is for the claims that are admitted, and then stay Pending.
+func (p *Predictor) noteIfItCannotBind(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, tenantName string, result *report.Result) error {
+	if volume == nil {
+		live, err := p.Cluster.Get(ctx, manifest.PersistentVolume, "", claim.Spec.VolumeName)
+		if live == nil {
+			return err
+		}
+		volume = live.(*corev1.PersistentVolume)
+	}
+	if ref := volume.Spec.ClaimRef; ref != nil && !engine.IsReservedFor(volume, claim) {
+		result.Note("it will stay Pending: its volume is held for an earlier or another claim, until an administrator resets spec.claimRef")
+	} else if tenantName == "" && metav1.HasLabel(volume.ObjectMeta, tenant.Label) {
+		result.Note("it will stay Pending: the binding guard keeps a Tenant's volume from a namespace outside all Tenants, until an administrator removes its label")
+	}
+	return nil
+}
+
 // settleVolume does to spec.volumeName what Velero does after all plugins. It returns the method,
 // and the volume if the restore creates one before the claim.
 func (p *Predictor) settleVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim, item Item) (string, *corev1.PersistentVolume, error) {
@@ -103,7 +124,7 @@ func (p *Predictor) settleVolume(ctx context.Context, claim *corev1.PersistentVo
 		return methodDataMover, nil, nil
 	case spec.VolumeName == "" && item.BackupMethod != backup.CSISnapshot:
 		return methodUnbound, nil, nil
-	case spec.VolumeName != "" && (item.Volume == nil || p.WithoutClusterResources):
+	case spec.VolumeName != "" && (item.Volume == nil || !p.RestoresVolumes()):
 		return methodExisting, nil, nil
 	case item.BackupMethod == backup.CSISnapshot:
 		return clearing(methodCSISnapshot)

@@ -57,6 +57,7 @@ func (p *Predictor) Preflight(ctx context.Context, b *backup.Backup, filter Filt
 	for _, object := range b.Objects {
 		if volume, ok := object.Object.(*corev1.PersistentVolume); ok {
 			volumes[volume.Name] = volume
+			volume.Spec.StorageClassName = cmp.Or(classMapping[volume.Spec.StorageClassName], volume.Spec.StorageClassName)
 		} else if manifest.KindOf(object.Object).Role == manifest.Claim && filter.selects(object.GetNamespace()) {
 			claims = append(claims, object)
 		}
@@ -121,7 +122,7 @@ func (p *Predictor) requireClass(ctx context.Context, name string, result *repor
 }
 
 // gatherCreated finds the namespaces and classes that the restore makes before its claims. It
-// changes none that exists, and makes classes only if it restores the whole backup.
+// changes none that exists, and makes classes only if it restores cluster resources.
 func (p *Predictor) gatherCreated(ctx context.Context, b *backup.Backup, filter Filter) error {
 	candidates := map[*manifest.Kind]map[string]engine.Object{manifest.Namespace: {}, manifest.StorageClass: {}, manifest.DeviceClass: {}}
 	namespaces := candidates[manifest.Namespace]
@@ -134,7 +135,7 @@ func (p *Predictor) gatherCreated(ctx context.Context, b *backup.Backup, filter 
 			// A namespace that the backup lacks is made bare.
 			created := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Target(object.GetNamespace())}}
 			namespaces[created.Name] = created
-		case kind != manifest.Namespace && candidates[kind] != nil && filter.selectsAll() && !p.WithoutClusterResources:
+		case kind != manifest.Namespace && candidates[kind] != nil && *cmp.Or(p.ClusterResources, new(filter.selectsAll())):
 			candidates[kind][object.GetName()] = object.Object
 		}
 	}
@@ -174,5 +175,6 @@ func (p *Predictor) nameTheUnforeseen(r *report.Report, b *backup.Backup, filter
 	if b.Volumes == nil {
 		r.Note("the archive came without its volumeinfo file, so native snapshots and file-system backups were taken for volumes without a snapshot; give the backup's folder")
 	}
-	r.Note("not predicted: resource modifiers, other plugins, resource filters and label selectors, --restore-volumes=false and --existing-resource-policy=update")
+	r.Note("not predicted: resource modifiers, other plugins, resource filters and label selectors, " +
+		"--restore-volumes=false, --existing-resource-policy=update, and the backed-up labels that Velero finally writes onto new volumes")
 }

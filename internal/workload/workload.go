@@ -28,25 +28,31 @@ type Claim struct {
 	Controller string
 	// Owner is the workload, as "Kind/name".
 	Owner string
+	// Later are the names of the same claim for a StatefulSet's other replicas.
+	Later []string
 }
 
 // Claims returns the PersistentVolumeClaims of a workload's first Pod. Where Kubernetes draws a
 // part of the Pod's name, "xxxxx" stands for it.
 func Claims(workload engine.Object) (claims []Claim) {
 	name := cmp.Or(workload.GetName(), engine.GeneratedName(workload.GetGenerateName()))
-	add := func(controller, claimName string, meta *metav1.ObjectMeta, spec *corev1.PersistentVolumeClaimSpec) *corev1.PersistentVolumeClaim {
+	pods, pod := podsOf(workload, name)
+	add := func(controller, prefix, suffix string, meta *metav1.ObjectMeta, spec *corev1.PersistentVolumeClaimSpec) *corev1.PersistentVolumeClaim {
 		claim := &corev1.PersistentVolumeClaim{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
-			ObjectMeta: metav1.ObjectMeta{Namespace: workload.GetNamespace(), Name: claimName, Labels: maps.Clone(meta.Labels), Annotations: meta.Annotations},
+			ObjectMeta: metav1.ObjectMeta{Namespace: workload.GetNamespace(), Name: prefix + pods[0] + suffix, Labels: maps.Clone(meta.Labels), Annotations: meta.Annotations},
 			Spec:       *spec,
 		}
-		claims = append(claims, Claim{claim, controller, workload.GetObjectKind().GroupVersionKind().Kind + "/" + name})
+		added := Claim{Object: claim, Controller: controller, Owner: workload.GetObjectKind().GroupVersionKind().Kind + "/" + name}
+		for _, later := range pods[1:] {
+			added.Later = append(added.Later, prefix+later+suffix)
+		}
+		claims = append(claims, added)
 		return claim
 	}
-	podName, pod := firstPod(workload, name)
 	if set, ok := workload.(*appsv1.StatefulSet); ok {
 		for _, template := range set.Spec.VolumeClaimTemplates {
-			claim := add(StatefulSetController, template.Name+"-"+podName, &template.ObjectMeta, &template.Spec)
+			claim := add(StatefulSetController, template.Name+"-", "", &template.ObjectMeta, &template.Spec)
 			for key, value := range cmp.Or(set.Spec.Selector, &metav1.LabelSelector{}).MatchLabels {
 				metav1.SetMetaDataLabel(&claim.ObjectMeta, key, value)
 			}
@@ -55,23 +61,30 @@ func Claims(workload engine.Object) (claims []Claim) {
 	for _, volume := range pod.Volumes {
 		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
 			template := volume.Ephemeral.VolumeClaimTemplate
-			add(EphemeralVolumeController, podName+"-"+volume.Name, &template.ObjectMeta, &template.Spec).OwnerReferences = ownedBy(podName)
+			add(EphemeralVolumeController, "", "-"+volume.Name, &template.ObjectMeta, &template.Spec).OwnerReferences = ownedBy(pods[0])
 		}
 	}
 	return claims
 }
 
-func firstPod(workload engine.Object, name string) (string, *corev1.PodSpec) {
-	drawn := engine.GeneratedName(name + "-")
+// podsOf returns the names of a StatefulSet's Pods, or of any other workload's first.
+func podsOf(workload engine.Object, name string) ([]string, *corev1.PodSpec) {
+	const mostReplicas = 1000
+	drawn := []string{engine.GeneratedName(name + "-")}
+	drawnTwice := []string{engine.GeneratedName(drawn[0] + "-")}
 	switch w := workload.(type) {
 	case *corev1.Pod:
-		return name, &w.Spec
+		return []string{name}, &w.Spec
 	case *appsv1.StatefulSet:
-		return fmt.Sprintf("%s-%d", name, cmp.Or(w.Spec.Ordinals, &appsv1.StatefulSetOrdinals{}).Start), &w.Spec.Template.Spec
+		names := make([]string, min(max(1, *cmp.Or(w.Spec.Replicas, new(int32))), mostReplicas))
+		for i := range names {
+			names[i] = fmt.Sprintf("%s-%d", name, int(cmp.Or(w.Spec.Ordinals, &appsv1.StatefulSetOrdinals{}).Start)+i)
+		}
+		return names, &w.Spec.Template.Spec
 	case *appsv1.Deployment:
-		return engine.GeneratedName(drawn + "-"), &w.Spec.Template.Spec
+		return drawnTwice, &w.Spec.Template.Spec
 	case *batchv1.CronJob:
-		return engine.GeneratedName(drawn + "-"), &w.Spec.JobTemplate.Spec.Template.Spec
+		return drawnTwice, &w.Spec.JobTemplate.Spec.Template.Spec
 	case *appsv1.ReplicaSet:
 		return drawn, &w.Spec.Template.Spec
 	case *appsv1.DaemonSet:
@@ -83,7 +96,7 @@ func firstPod(workload engine.Object, name string) (string, *corev1.PodSpec) {
 	case *corev1.ReplicationController:
 		return drawn, &cmp.Or(w.Spec.Template, &corev1.PodTemplateSpec{}).Spec
 	default:
-		return name, &corev1.PodSpec{}
+		return drawn, &corev1.PodSpec{}
 	}
 }
 

@@ -63,7 +63,7 @@ func (e *Engine) Ownership(ctx context.Context, volume *corev1.PersistentVolume,
 	if err != nil {
 		return result, err
 	}
-	named := claim != nil && isReservedFor(volume, claim)
+	named := claim != nil && IsReservedFor(volume, claim)
 	switch {
 	case !labelled && named:
 		result.Standing = Unlabelled

@@ -32,7 +32,7 @@ func (v *evaluation) judgeVolume(claim *corev1.PersistentVolumeClaim) (reviewv1.
 		return deny(reviewv1.ReasonCrossTenantVolume,
 			"PersistentVolume %q does not belong to Tenant %q, and no rule can grant it; name one of the Tenant's own volumes, or leave spec.volumeName out",
 			name, v.tenantName()).withDetail("the volume's label %s is %q", tenant.Label, owner).verdict(), nil
-	case isReservedFor(volume, claim):
+	case IsReservedFor(volume, claim):
 		return allowed(), nil
 	case volume.DeletionTimestamp != nil:
 		return deny(reviewv1.ReasonVolumeDeleting, "PersistentVolume %q is being deleted; name another volume", name).verdict(), nil
@@ -40,8 +40,8 @@ func (v *evaluation) judgeVolume(claim *corev1.PersistentVolumeClaim) (reviewv1.
 	return v.judgeGrants(claim, volume)
 }
 
-// isReservedFor reports whether the volume's claimRef names the claim. A stale UID names nobody.
-func isReservedFor(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) bool {
+// IsReservedFor reports whether the volume's claimRef names the claim. A stale UID names nobody.
+func IsReservedFor(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) bool {
 	ref := volume.Spec.ClaimRef
 	return ref != nil && claim.Name != "" && ref.Namespace == claim.Namespace && ref.Name == claim.Name && (ref.UID == "" || ref.UID == claim.UID)
 }

@@ -33,7 +33,7 @@ func (e *Engine) resolve(ctx context.Context, name string) (tenancy, error) {
 	}
 	if namespace == nil {
 		return tenancy{doubt: deny(reviewv1.ReasonNamespaceNotFound,
-			"namespace %q does not exist; create it, or describe it in spec.assume.namespaceLabels", name)}, nil
+			"namespace %q does not exist; check the name, or create it", name)}, nil
 	}
 	label, labelled := namespace.Labels[tenant.Label]
 	if !labelled {

@@ -21,6 +21,8 @@ func TestValidateTenant(t *testing.T) {
 		{classes(strings.Repeat("{exp: a},", 64)), ""},
 		{classes(strings.Repeat("{exp: a},", 65)), class},
 		{classes(""), class},
+		{"storageclasses: {}", "spec.storageclasses"},
+		{"rules: [{namespaceselector: {}}, {enforce: {Devices: {}}}]", "spec.rules[0].namespaceselector spec.rules[1].enforce.Devices"},
 		{classes("{}, {selector: null}"), class + "[0] " + class + "[1]"},
 		{classes("{selector: {}, negate: true}"), class + "[0].negate"},
 		{classes("{exact: [" + strings.Repeat("a,", 65) + "]}"), class + "[0].exact"},

@@ -123,7 +123,7 @@ func (a *action) runFor(r *velerov1.Restore) (*run, error) {
 		uid: r.UID, created: r.CreationTimestamp.Time, warnOnly: mode == "warn",
 		predictor: restore.Predictor{Cluster: connected.cluster, Options: restore.Options{
 			Name: r.Name, BackupName: r.Spec.BackupName, VeleroNamespace: r.Namespace, NamespaceMapping: r.Spec.NamespaceMapping,
-			WithoutClusterResources: r.Spec.IncludeClusterResources != nil && !*r.Spec.IncludeClusterResources,
+			ClusterResources: r.Spec.IncludeClusterResources,
 		}},
 		volumes: sync.OnceValues(func() (*backup.Volumes, error) {
 			ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
@@ -145,7 +145,7 @@ func (s *run) itemOf(given runtime.Unstructured) (item restore.Item, _ error) {
 		return item, err
 	}
 	claim, ok := item.Object.(*corev1.PersistentVolumeClaim)
-	if !ok || claim.Spec.VolumeName == "" || s.predictor.WithoutClusterResources || s.hasRestored(claim.Spec.VolumeName) {
+	if !ok || claim.Spec.VolumeName == "" || !s.predictor.RestoresVolumes() || s.hasRestored(claim.Spec.VolumeName) {
 		return item, nil
 	}
 	volumes, err := s.volumes()

@@ -139,7 +139,14 @@ func TestATightenedPolicy(t *testing.T) {
 	s.Tenant("solar@", tightened)
 	results := expect(s, bothWays(s, "check", "--for", "alice", "-f", app), map[string]string{"bound": "allowed", "gpu": "allowed", "new": "StorageClassForbidden"})
 	kit.Contains(t, fmt.Sprint(results["bound"].Notes, results["gpu"].Notes), "could not be created again (StorageClassForbidden)", "(DeviceClassDeniedByRule)")
-	kit.Contains(t, s.Admin().Run("kubectl", "claimcheck", "diff", "-f", file(s, s.TenantManifest("solar@", "owners: []"))), "StorageClassForbidden -> allowed")
+	kit.Contains(t, s.Admin().Run("kubectl", "claimcheck", "diff", "-f", file(s, s.TenantManifest("solar@", "owners: []"), s.TenantManifest("solr", "owners: []"))),
+		"StorageClassForbidden -> allowed", `no namespace belongs to Tenant "solr"`)
+
+	// What the manifest itself changes is not spared.
+	s.Create(s.Claim("shop@/data-grown-0", "storageClassName: fast"))
+	expect(s, bothWays(s, "check", "--for", "alice", "-f", file(s, s.Claim("shop@/fine", "storageClassName: slow"), kit.TemplateOf(s.DeviceClaim("shop@/gpu", "old", "old")),
+		`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: grown, namespace: shop@}, spec: {replicas: 3, volumeClaimTemplates: [{metadata: {name: data}}]}}`)),
+		map[string]string{"fine": "StorageClassForbidden", "gpu": "DeviceClassDeniedByRule", "data-grown-1": "StorageClassRequired"})
 
 	s.StorageClass("fast", "")
 	s.DeviceClass("old", "")
@@ -226,6 +233,10 @@ func TestOutput(t *testing.T) {
 		t.Errorf("junit: %+v", junit)
 	}
 	kit.Contains(t, run(0, "-f", "-"), "No claims in the input")
+	kit.Contains(t, run(0, "-f", kit.WriteFile(t, "kustomization.yaml", "namespace: shop")), "not checked", "kubectl kustomize")
+	kit.Contains(t, run(2, "-f", file(s, s.TenantManifest("solar", "rules: [{enforce: {action: alow, storage: {}}}]"))), "spec.rules[0].enforce.action")
+	kit.Contains(t, run(2, "-f", app, "--as", "alice"), "use --for")
+	kit.Contains(t, offline.Expect(2, "kubectl", "claimcheck", "check", "-f", app, "--state", "-"), "did the dump fail")
 	kit.Contains(t, run(2, "-f", app, "-o", "wide"), "must be one of")
 	kit.Contains(t, run(2, "-f", app, "--state", broken), "broken.yaml:2")
 	kit.Contains(t, offline.Run("kubectl-claimcheck", "__complete", "check", "--state", kit.Path("artifacts/examples/cluster.yaml"), "-n", ""), "turbines")

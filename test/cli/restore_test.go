@@ -101,6 +101,7 @@ func TestPreflightOffline(t *testing.T) {
 	kit.Contains(t, crossed, "CrossTenantVolume", "1 claim in backup nightly")
 	kit.Lacks(t, crossed, "fix:")
 	kit.Contains(t, restore(1, "--state", mapTo("absent")), "MappedClassNotFound")
+	kit.Contains(t, restore(0), "the binding guard keeps")
 	kit.Contains(t, restore(0, "--include-namespaces", "lab"), "1 allowed", "resource modifiers")
 	kit.Contains(t, restore(2, "--include-namespaces", "lba"), `no namespace "lba"`)
 	kit.Contains(t, restore(2, "--namespace-mappings", "lab=shop"), "source:target")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
@@ -163,13 +164,20 @@ func unreadable(scope Block, faults field.ErrorList, topics ...Topic) []Block {
 
 func absent(data json.RawMessage) bool { return len(data) == 0 || string(data) == "null" }
 
-// decode passes over unknown keys: they are the parts of Capsule that claimcheck ignores.
+// decode passes over unknown keys, which are the parts of Capsule that claimcheck ignores, unless
+// they differ from a known one only in case.
 func decode[T any](data json.RawMessage, into *T, path *field.Path) field.ErrorList {
-	if absent(data) {
+	faults := slices.DeleteFunc(decodeStrict(data, into, path), func(fault *field.Error) bool {
+		key := fault.Field[strings.LastIndex(fault.Field, ".")+1:]
+		return fault.Type == field.ErrorTypeForbidden && !slices.ContainsFunc(keysRead, func(known string) bool { return key != known && strings.EqualFold(key, known) })
+	})
+	if len(faults) == 0 {
 		return nil
 	}
-	return malformed(kjson.UnmarshalCaseSensitivePreserveInts(data, into), path)
+	return faults
 }
+
+var keysRead = []string{"rules", "storageClasses", "deviceClasses", "namespaceSelector", "audience", "enforce", "mutate", "action", "conditions", "storage", "devices"}
 
 // decodeStrict refuses unknown keys, since a misspelt one would change a rule's meaning unseen.
 func decodeStrict[T any](data json.RawMessage, into *T, path *field.Path) field.ErrorList {

@@ -28,6 +28,18 @@ spec:
               type: object
               description: claimcheck reads and validates owners, rules, storageClasses and deviceClasses. Other fields are kept.
               x-kubernetes-preserve-unknown-fields: true
+              properties:
+                owners: &owners
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    required: [kind, name]
+                    properties:
+                      kind: {type: string, enum: [User, Group, ServiceAccount]}
+                      name: {type: string}
             status:
               type: object
+              properties:
+                owners: *owners
               x-kubernetes-preserve-unknown-fields: true

@@ -19,6 +19,8 @@ import (
 const (
 	watchLength = 8 * time.Second
 	watchGrace  = 4 * time.Second
+	// watchSlack is for the reply's way here: kube-apiserver's timer starts before it is sent.
+	watchSlack  = time.Second
 	pageSize    = 500
 	pageTimeout = 15 * time.Second
 	retryPause  = time.Second
@@ -82,6 +84,8 @@ func (m *mirror[T]) watch(ctx context.Context, prefix, version string) (string, 
 		return "", err
 	}
 	defer events.Stop()
+	// client-go may have spent seconds on retries, and then returns an empty watch and no error.
+	opened := time.Now()
 	for event := range events.ResultChan() {
 		if event.Type == watch.Error {
 			return "", apierrors.FromObject(event.Object)
@@ -95,10 +99,10 @@ func (m *mirror[T]) watch(ctx context.Context, prefix, version string) (string, 
 			m.put(changed.GetName(), nil)
 		}
 	}
-	switch elapsed := time.Since(started); {
+	switch elapsed := time.Since(opened); {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
-	case elapsed >= watchLength:
+	case elapsed >= watchLength-watchSlack:
 		m.currentAt.Store(&started)
 	case elapsed < retryPause:
 		return "", errWatchCutShort

@@ -3,6 +3,7 @@ package limit
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -70,7 +72,7 @@ func (b *Bodies) With(writer http.ResponseWriter, request *http.Request, use fun
 	if int64(buffer.Len()) > b.maxBytes {
 		return b.tooLarge()
 	}
-	if countValues(buffer.Bytes()) > b.maxValues {
+	if countValues(buffer.Bytes()) > b.maxValues && (isYAML || !isJSONWithin(buffer.Bytes(), b.maxValues)) {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d values", b.maxValues))
 	}
 	use(buffer.Bytes())
@@ -96,4 +98,15 @@ func countValues(body []byte) int {
 		count += bytes.Count(body, []byte{separator})
 	}
 	return count
+}
+
+// isJSONWithin counts exactly, so that commas in an annotation cannot make an object unchangeable.
+func isJSONWithin(body []byte, maxTokens int) bool {
+	decoder := jsontext.NewDecoder(bytes.NewReader(body), jsontext.AllowDuplicateNames(true))
+	for range maxTokens {
+		if _, err := decoder.ReadToken(); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
+	return false
 }

@@ -24,7 +24,7 @@ func Devices(ctx context.Context, e *engine.Engine, caller authenticationv1.User
 	object.SetNamespace(review.Namespace)
 	defaultRequests(engine.DeviceRequests(object))
 	result, err := e.Devices(ctx, engine.Admit, engine.DeviceRequest{
-		Request: engine.Request{Operation: admissionv1.Create, Namespace: review.Namespace, User: subject(caller, &spec.Inspection), Trace: spec.Trace},
+		Request: engine.Request{Operation: admissionv1.Create, Namespace: review.Namespace, User: subject(caller, &spec.Inspection), Predicted: true, Trace: spec.Trace},
 		Object:  object,
 	})
 	status := reviewv1.DeviceClassReviewStatus{Verdict: result.Verdict, Classes: result.Classes}

@@ -31,6 +31,7 @@ func Storage(ctx context.Context, e *engine.Engine, caller authenticationv1.User
 			Operation: cmp.Or(spec.Operation, admissionv1.Create),
 			Namespace: review.Namespace,
 			User:      subject(caller, &spec.Inspection),
+			Predicted: true,
 			Trace:     spec.Trace,
 		},
 		Claim: withDefaults(spec.Claim, review.Namespace),

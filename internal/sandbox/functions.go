@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,8 @@ var withheld = []string{
 // multipliers can return, or take the time for, the product of their arguments' sizes. So they
 // are stopped before the call; any other function is charged after it.
 var multipliers = regexp.MustCompile(`^(repeat|until|untilStep|seq|n?indent|replace|join|wrapWith|(must)?([rR]egex|[wW]ithout).*)$`)
+
+var patternTakers = regexp.MustCompile(`^(regex|mustRegex)(Match|Find|Replace|Split)`)
 
 // wideVerb finds a printf width or precision that is large, or comes from an argument.
 var wideVerb = regexp.MustCompile(`%[^a-zA-Z%]*(\*|\d{4})`)
@@ -57,14 +60,15 @@ func (r *run) functions(text string) template.FuncMap {
 	used := template.FuncMap{}
 	for name, function := range library() {
 		if strings.Contains(text, name) {
-			used[name] = r.metered(reflect.ValueOf(function), multipliers.MatchString(name))
+			used[name] = r.metered(name, reflect.ValueOf(function))
 		}
 	}
 	return used
 }
 
 // metered stops a function by panicking, which text/template turns into the rendering's error.
-func (r *run) metered(function reflect.Value, multiplies bool) any {
+func (r *run) metered(name string, function reflect.Value) any {
+	multiplies, takesPattern := multipliers.MatchString(name), patternTakers.MatchString(name)
 	call := function.Call
 	if function.Type().IsVariadic() {
 		call = function.CallSlice
@@ -73,9 +77,12 @@ func (r *run) metered(function reflect.Value, multiplies bool) any {
 		if multiplies && product(args) > maxVolume {
 			panic(errVolume)
 		}
+		if takesPattern {
+			r.chargePattern(args[0].String(), args[1].Len())
+		}
 		// One large value can be passed many times, so arguments count as well as results.
 		for _, arg := range args {
-			if arg.Kind() == reflect.Slice {
+			if arg.Kind() == reflect.Slice || arg.Kind() == reflect.String {
 				r.charge(arg)
 			}
 		}
@@ -107,6 +114,24 @@ func (r *run) charge(value reflect.Value) {
 		}
 	default:
 	}
+}
+
+// chargePattern charges for compiling a regular expression, which unrolls its repeats, and for matching.
+func (r *run) chargePattern(pattern string, textLength int) {
+	const perInstruction = 16
+	if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil {
+		if r.volume += instructions(parsed) * (perInstruction + textLength); r.volume > maxVolume {
+			panic(errVolume)
+		}
+	}
+}
+
+func instructions(pattern *syntax.Regexp) int {
+	count := 1
+	for _, sub := range pattern.Sub {
+		count += instructions(sub)
+	}
+	return count * max(1, pattern.Min, pattern.Max)
 }
 
 // product multiplies the sizes of the arguments: the length of a text or list, the magnitude of a

@@ -25,6 +25,11 @@ type BindingResult struct {
 func (e *Engine) Binding(ctx context.Context, stages Stage, user authenticationv1.UserInfo, volume, old *corev1.PersistentVolume) (BindingResult, error) {
 	result := BindingResult{Verdict: allowed()}
 	owner, labelled := volume.Labels[tenant.Label]
+	mayHandOver := isNamed(&user, e.options.HandoverUsers, e.options.HandoverGroups)
+	// Replacing a volume with a manifest that lacks the label must not give it away.
+	if !labelled && !mayHandOver {
+		owner, labelled = old.Labels[tenant.Label]
+	}
 	ref := volume.Spec.ClaimRef
 	if !labelled || sameClaim(ref, old.Spec.ClaimRef) {
 		return result, nil
@@ -41,11 +46,11 @@ func (e *Engine) Binding(ctx context.Context, stages Stage, user authenticationv
 	result.Tenant = target.tenantName()
 	switch {
 	case target.policy != nil && target.tenantName() == owner:
-	case stages&Mutate != 0 && target.doubt == nil && isNamed(&user, e.options.HandoverUsers, e.options.HandoverGroups):
+	case stages&Mutate != 0 && target.doubt == nil && mayHandOver:
 		result.Relabel = new(target.tenantName())
 	case stages&Validate != 0:
 		result.Verdict = deny(reviewv1.ReasonCrossTenantVolume,
-			"PersistentVolume %q does not belong to the Tenant of namespace %q, so its claimRef cannot name a claim there; to move it, change its label %s",
+			"PersistentVolume %q does not belong to the Tenant of namespace %q, so its claimRef cannot name a claim there; to move it, first change its label %s",
 			volume.Name, ref.Namespace, tenant.Label).withDetail("the volume's label %s is %q", tenant.Label, owner).verdict()
 	}
 	return result, nil

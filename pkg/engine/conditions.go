@@ -82,9 +82,13 @@ func (v *evaluation) run(compiled *program) (bool, error) {
 	return bool(holds), nil
 }
 
-// runLoop lets each Tenant run one loop at a time, so that a runaway takes at most one core.
+// runLoop lets each Tenant run one loop at a time, so that a runaway cannot take every core.
+// Reviews queue apart, or a flood of them would hold up the Tenant's admission.
 func (v *evaluation) runLoop(compiled *program) (ref.Val, *cel.EvalDetails, error) {
-	turn := v.policy.rules().loopTurn
+	turn := v.policy.rules().admissionTurn
+	if v.request.Predicted {
+		turn = v.policy.rules().reviewTurn
+	}
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()

@@ -46,7 +46,7 @@ func (e *Engine) Devices(ctx context.Context, stages Stage, request DeviceReques
 		object = cmp.Or(result.Mutated, object)
 	}
 	if stages&Validate != 0 {
-		if result.Classes, refused, err = v.judgeDevices(withGeneratedName(object), refused); err != nil {
+		if result.Classes, refused, err = v.judgeDevices(asValidated(&v.request, object), refused); err != nil {
 			return DeviceResult{}, err
 		}
 	}

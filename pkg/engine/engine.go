@@ -71,6 +71,8 @@ type Request struct {
 	SubResource string
 	User        authenticationv1.UserInfo
 	DryRun      bool
+	// Predicted marks a review, which has not been through kube-apiserver.
+	Predicted bool
 	// Trace asks what became of every rule.
 	Trace bool
 }

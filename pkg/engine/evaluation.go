@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
@@ -161,14 +162,18 @@ func (v *evaluation) completeTrace() []reviewv1.RuleTrace {
 	return v.trace
 }
 
-// withGeneratedName stands in for the name that Kubernetes draws between the two webhooks.
-func withGeneratedName[T Object](object T) T {
-	if object.GetName() != "" || object.GetGenerateName() == "" {
+// asValidated stands in for what Kubernetes gives a new object between the two webhooks.
+func asValidated[T Object](request *Request, object T) T {
+	if !request.Predicted || !request.creates() {
 		return object
 	}
-	named := object.DeepCopyObject().(T)
-	named.SetName(GeneratedName(object.GetGenerateName()))
-	return named
+	filled := object.DeepCopyObject().(T)
+	if filled.GetName() == "" && filled.GetGenerateName() != "" {
+		filled.SetName(GeneratedName(object.GetGenerateName()))
+	}
+	filled.SetUID(uuid.NewUUID())
+	filled.SetCreationTimestamp(metav1.Now())
+	return filled
 }
 
 // GeneratedName is a name of the shape that Kubernetes draws for a generateName.

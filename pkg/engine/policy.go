@@ -41,12 +41,12 @@ func (e *Engine) DecodePolicy(encoded []byte) (*Policy, error) {
 }
 
 type rules struct {
-	owners         []tenant.Subject
-	ownersBroken   bool
-	storageClasses *classList
-	deviceClasses  *classList
-	blocks         []*block
-	loopTurn       chan struct{}
+	owners                    []tenant.Subject
+	ownersBroken              bool
+	storageClasses            *classList
+	deviceClasses             *classList
+	blocks                    []*block
+	admissionTurn, reviewTurn chan struct{}
 	// rendered maps a namespace's name to its rendering. It is nil if no rule has a template.
 	rendered *lru.Cache
 }
@@ -61,7 +61,8 @@ func (p *Policy) rules() *rules {
 		spec := tenant.Parse(p.Tenant)
 		spec.ValidateClassLists()
 		p.compiled = &rules{
-			loopTurn:       make(chan struct{}, 1),
+			admissionTurn:  make(chan struct{}, 1),
+			reviewTurn:     make(chan struct{}, 1),
 			owners:         spec.Owners,
 			ownersBroken:   len(spec.OwnerFaults) > 0,
 			storageClasses: compileClassList(spec.StorageClasses),

@@ -44,15 +44,22 @@ func newPrograms() *programs {
 	conditions, _ := lru.New[string, *program](cachedPrograms)
 	patterns, _ := lru.New[string, *regexp.Regexp](cachedPatterns)
 	policies, _ := lru.New[string, *Policy](cachedPolicies)
-	return &programs{conditions: conditions, patterns: patterns, policies: policies, environment: sync.OnceValues(func() (*cel.Env, error) {
-		variables := []cel.EnvOption{
-			cel.Variable(objectVariable, cel.DynType), cel.Variable(requestVariable, cel.DynType), cel.Variable(volumeVariable, cel.DynType),
-		}
-		for i := range maxLiterals {
-			variables = append(variables, cel.Variable(literalName(i), cel.StringType))
-		}
-		return environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv().Extend(variables...)
-	})}
+	return &programs{conditions: conditions, patterns: patterns, policies: policies, environment: sync.OnceValues(newEnvironment)}
+}
+
+func newEnvironment() (*cel.Env, error) {
+	variables := []cel.EnvOption{
+		cel.Variable(objectVariable, cel.DynType), cel.Variable(requestVariable, cel.DynType), cel.Variable(volumeVariable, cel.DynType),
+	}
+	for i := range maxLiterals {
+		variables = append(variables, cel.Variable(literalName(i), cel.StringType))
+	}
+	base := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv()
+	bounded, err := boundGrowth(base)
+	if err != nil {
+		return nil, err
+	}
+	return base.Extend(append(variables, bounded...)...)
 }
 
 // pattern takes an expression that has passed validation.

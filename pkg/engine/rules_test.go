@@ -69,6 +69,7 @@ administrators: [{kind: Group, name: admins}], users: [{kind: User, name: u1}], 
 func TestConditions(t *testing.T) {
 	const (
 		raises  = "object.absent == 1"
+		long    = "lists.range(3000).map(i, 'x').join()"
 		hundred = "lists.range(100)"
 		runaway = hundred + ".all(a, " + hundred + ".all(b, " + hundred + ".all(c, " + hundred + ".all(d, true))))"
 		costly  = hundred + ".all(a, " + hundred + ".all(b, a + b >= 0))"
@@ -88,6 +89,11 @@ func TestConditions(t *testing.T) {
 		"the limit of one expression":      {"deny", []string{runaway}, failed},
 		"within the request's limit":       {"deny", []string{costly, costly}, denied},
 		"the limit of the request":         {"deny", strings.Split(strings.Repeat(costly+"\n", 40)+"true", "\n"), failed},
+		"functions that can grow":          {"deny", []string{"'a-b'.replace('-', '+') + ['a', 'b'].join('/') + ['c'].join() + '%.1f'.format([1.0]) == 'a+ba/bc1.0' && [[1], [2]].flatten().size() == 2"}, denied},
+		"a huge range":                     {"deny", []string{"size(lists.range(4000000000)) > 0"}, failed},
+		"a huge replacement":               {"deny", []string{"[" + long + "].all(s, s.replace('', s) != '')"}, failed},
+		"a huge join":                      {"deny", []string{"[" + long + "].all(s, lists.range(2000).map(i, s).join() != '')"}, failed},
+		"a huge precision":                 {"deny", []string{"'%.999999999f'.format([1.0]) != ''"}, failed},
 		"one that does not compile":        {"deny", []string{"1 +"}, invalid},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -34,7 +34,7 @@ func (e *Engine) Storage(ctx context.Context, stages Stage, request StorageReque
 	}
 	decided := allowed()
 	if stages&Validate != 0 {
-		if decided, err = v.validateVolumeClaim(withGeneratedName(request.Claim), request.Old); err != nil {
+		if decided, err = v.validateVolumeClaim(asValidated(&v.request, request.Claim), request.Old); err != nil {
 			return reviewv1.StorageAccessReviewStatus{}, err
 		}
 	}

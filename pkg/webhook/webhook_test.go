@@ -55,6 +55,12 @@ func TestStages(t *testing.T) {
 	}
 }
 
+func TestCommasInAStringAreNoValues(t *testing.T) {
+	if reply, got := post(t, newHandler(), "mutate", strings.Replace(claimReview, ":1}", `:"`+strings.Repeat(",", 250_000)+`"}`, 1)); got == nil || !got.Allowed {
+		t.Error(reply.Body)
+	}
+}
+
 func TestMalformedReviews(t *testing.T) {
 	handler := newHandler()
 	change := func(from, to string) string { return strings.Replace(claimReview, from, to, 1) }

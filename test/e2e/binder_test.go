@@ -154,4 +154,5 @@ func TestBindingGuardRefusesAdministratorsToo(t *testing.T) {
 		kit.Lacks(t, s.Refused(reserve(namespace), reviewv1.ReasonCrossTenantVolume), "solar")
 	}
 	kit.Must(t, reserve("shop@"))
+	s.Refused(s.Patch(volume, `{"metadata":{"labels":null},"spec":{"claimRef":{"namespace":"turbines@","name":"data"}}}`), reviewv1.ReasonCrossTenantVolume)
 }

@@ -82,6 +82,7 @@ func TestSavingATenant(t *testing.T) {
 - enforce: {devices: {classes: [{exp: "("}]}}`)).Expect(1, "kubectl", "create", "-f", "-")
 	kit.Contains(t, output, "spec.rules[0].audience[0].name", "spec.rules[0].enforce.conditions[0].expression",
 		"spec.rules[0].enforce.devices.clases", "spec.rules[1].enforce.devices.classes[0].exp")
+	kit.Contains(t, s.Admin().With(s.TenantManifest("solar@", "owners: alice")).Expect(1, "kubectl", "create", "-f", "-"), "spec.owners")
 }
 
 // This test changes the whole cluster, so it does not run beside the others.

@@ -50,7 +50,7 @@ func TestAPIServerRestarts(t *testing.T) {
 }
 
 // link is the replicas' way to kube-apiserver, which a test can break.
-type link struct{ watchesHang, watchesExpire, allHangs atomic.Bool }
+type link struct{ watchesHang, watchesExpire, allHangs, hangsUp atomic.Bool }
 
 func (r *rig) interpose() *link {
 	l := &link{}
@@ -62,6 +62,9 @@ func (r *rig) interpose() *link {
 	kit.Must(r.T, err)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		watch := request.URL.Query().Get("watch") == "true"
+		if l.hangsUp.Load() {
+			panic(http.ErrAbortHandler)
+		}
 		if watch && l.watchesExpire.Load() {
 			http.Error(w, "too old resource version", http.StatusGone)
 			return
@@ -71,7 +74,6 @@ func (r *rig) interpose() *link {
 			<-request.Context().Done()
 		}
 	}))
-	server.EnableHTTP2 = true
 	server.StartTLS()
 	r.T.Cleanup(func() { server.CloseClientConnections(); go server.Close() })
 
@@ -104,9 +106,10 @@ func (w *hangingWriter) Write(data []byte) (int, error) {
 
 func TestAStaleCacheStopsDeciding(t *testing.T) {
 	for name, fault := range map[string]func(*link) *atomic.Bool{
-		"watches hang":     func(l *link) *atomic.Bool { return &l.watchesHang },
-		"watches expire":   func(l *link) *atomic.Bool { return &l.watchesExpire },
-		"everything hangs": func(l *link) *atomic.Bool { return &l.allHangs },
+		"watches hang":        func(l *link) *atomic.Bool { return &l.watchesHang },
+		"watches expire":      func(l *link) *atomic.Bool { return &l.watchesExpire },
+		"everything hangs up": func(l *link) *atomic.Bool { return &l.hangsUp },
+		"everything hangs":    func(l *link) *atomic.Bool { return &l.allHangs },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -120,7 +123,7 @@ func TestAStaleCacheStopsDeciding(t *testing.T) {
 
 			broken.Store(true)
 			r.Tenant("wind@", "storageClasses: {}")
-			time.Sleep(cluster.MaxStaleness)
+			time.Sleep(cluster.MaxStaleness + time.Second)
 			for range 2 {
 				if create() == nil {
 					t.Error("the old policy still decides")
@@ -131,7 +134,7 @@ func TestAStaleCacheStopsDeciding(t *testing.T) {
 			r.awaitFreshCaches()
 			r.ready()
 			r.Refused(create(), reviewv1.ReasonStorageClassRequired)
-			if name == "everything hangs" {
+			if strings.HasPrefix(name, "everything") {
 				load.end(math.MaxInt)
 			} else {
 				load.end(0)
@@ -158,7 +161,7 @@ func TestMissingAPIsAppear(t *testing.T) {
 	alice := r.As("alice")
 	alice.Create(r.Claim("shop@/data", "")).Is(reviewv1.ReasonTenantUnresolved)
 
-	r.Apply(strings.Replace(artifacts.TenantCRD, "x-kubernetes-preserve-unknown-fields: true", "properties: {cordoned: {type: boolean}}", 1))
+	r.Apply(strings.Replace(artifacts.TenantCRD, "x-kubernetes-preserve-unknown-fields: true", "", 1))
 	awaitProblem("TenantFieldsPruned", 1)
 	r.Apply(artifacts.TenantCRD)
 	kit.Eventually(t, func() error {

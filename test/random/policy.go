@@ -53,6 +53,7 @@ var expressions = []string{
 	"has(object.spec.selector) && size(object.spec.selector.matchExpressions) == 1",
 	"has(object.spec.resources) && quantity(object.spec.resources.requests.storage).isLessThan(quantity('2Gi'))",
 	"has(object.spec.devices) && object.spec.devices.requests.all(r, !has(r.exactly) || r.exactly.count == 1 && r.exactly.allocationMode == 'ExactCount')",
+	"has(object.metadata.uid) && timestamp(object.metadata.creationTimestamp) > timestamp('2020-01-01T00:00:00Z')",
 	"volume != null && has(volume.spec.claimRef) && volume.spec.claimRef.namespace == 'staging'",
 	"volume == null || volume.metadata.labels['capsule.clastix.io/tenant'] == ''",
 	"'{{ .namespace.metadata.annotations.team }}' == 'fast'",

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../artifacts/examples"
 
-dir=$(mktemp -d)
+dir=$(mktemp -d "${TMPDIR:-/tmp}/claimcheck-demo.XXXXXX")
 trap 'trap "" INT TERM; ../../hack/local.sh down "$dir"; rm -rf "$dir"' EXIT
 trap 'exit 130' INT TERM
 export KUBECONFIG=$dir/kubeconfig KUBECACHEDIR=$dir/cache

@@ -57,6 +57,40 @@ func (b *bench) memory(ctx context.Context) error {
 	return err
 }
 
+// overload measures the webhook, and its floor, while ten times the reviews that one user may have
+// in flight come straight at the server.
+func (b *bench) overload(ctx context.Context) error {
+	const name, flooders = "webhook, device, in a review flood", 640
+	if !b.wanted.MatchString(name) {
+		return nil
+	}
+	c, callerErr := b.caller(ctx)
+	direct, directErr := b.Direct(ctx)
+	floor, floorErr := startFloor(ctx)
+	if err := errors.Join(callerErr, directErr, floorErr); err != nil {
+		return err
+	}
+	volume, device := scenarios()[1], scenarios()[2]
+	subjects, floors, err := b.webhookCalls(ctx, c, &device, floor)
+	if err != nil {
+		return err
+	}
+	flooding, stop := context.WithCancel(ctx)
+	defer stop()
+	review := caller{direct, fmt.Sprintf("https://127.0.0.1:%d", b.Ports.API)}.review(&volume, "bench")
+	for range flooders {
+		go func() {
+			for flooding.Err() == nil {
+				// A refused client waits as long as Retry-After asks.
+				if review.do(flooding, &bytes.Buffer{}) != nil {
+					time.Sleep(time.Second)
+				}
+			}
+		}()
+	}
+	return compare(ctx, name, subjects, floors)
+}
+
 // labellerBacklog has a namespace with many volumes join a Tenant. The floor patches them directly.
 func (b *bench) labellerBacklog(ctx context.Context) error {
 	if !b.wanted.MatchString("labeller") {

@@ -53,7 +53,7 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.Stop()) }()
-	steps := []func(context.Context) error{b.start, b.profiledRequests, b.policyChanges, b.memory, b.labellerBacklog, b.plugin}
+	steps := []func(context.Context) error{b.start, b.profiledRequests, b.policyChanges, b.memory, b.overload, b.labellerBacklog, b.plugin}
 	if *kubeconfig != "" {
 		steps = []func(context.Context) error{b.connect, b.requests, b.policyChanges}
 	}

@@ -24,7 +24,7 @@ func (b *bench) plugin(ctx context.Context) error {
 	if !b.wanted.MatchString("plugin") {
 		return nil
 	}
-	fmt.Printf("%-34s %9s %9s\n", "", "ms", "peak MB")
+	fmt.Printf("%-34s %9s %9s\n", "", "ms", "MB, at most")
 	for _, size := range []int{1, 10_000} {
 		dir := filepath.Join(b.Dir, fmt.Sprint("plugin-", size))
 		if err := writeInput(dir, size); err != nil {

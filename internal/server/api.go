@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/util/compatibility"
+	clientrest "k8s.io/client-go/rest"
 
 	"github.com/claimcheck/claimcheck/internal/diagnosis"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -47,20 +48,21 @@ func (c textCodecs) SupportedMediaTypes() []runtime.SerializerInfo {
 		func(info runtime.SerializerInfo) bool { return !info.EncodesAsText })
 }
 
-func newGenericConfig(o *Options) (*genericapiserver.Config, error) {
+func newGenericConfig(cluster *clientrest.Config, o *Options) (*genericapiserver.Config, error) {
 	config := genericapiserver.NewConfig(codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
 	config.EnableProfiling = o.profiling
 	config.OpenAPIConfig, config.OpenAPIV3Config = openAPIConfigs()
 
 	o.authentication.RemoteKubeConfigFile = cmp.Or(o.authentication.RemoteKubeConfigFile, o.kubeconfig)
-	o.authorization.RemoteKubeConfigFile = cmp.Or(o.authorization.RemoteKubeConfigFile, o.kubeconfig)
 	if err := o.serving.ApplyToConfig(config); err != nil {
 		return nil, err
 	}
+	var err error
+	config.Authorization.Authorizer, err = newAuthorizer(cluster)
 	return config, errors.Join(
+		err,
 		o.authentication.ApplyTo(&config.Authentication, config.SecureServing, config.OpenAPIConfig),
-		o.authorization.ApplyTo(&config.Authorization),
 		o.audit.ApplyTo(config),
 	)
 }

@@ -21,7 +21,6 @@ const name = "claimcheck"
 type Options struct {
 	serving        *genericoptions.SecureServingOptionsWithLoopback
 	authentication *genericoptions.DelegatingAuthenticationOptions
-	authorization  *genericoptions.DelegatingAuthorizationOptions
 	audit          *genericoptions.AuditOptions
 	logging        *logsv1.LoggingConfiguration
 	engine         engine.Options
@@ -42,7 +41,6 @@ func NewOptions() *Options {
 	o := &Options{
 		serving:        genericoptions.NewSecureServingOptions().WithLoopback(),
 		authentication: genericoptions.NewDelegatingAuthenticationOptions(),
-		authorization:  genericoptions.NewDelegatingAuthorizationOptions(),
 		audit:          genericoptions.NewAuditOptions(),
 		logging:        logsv1.NewLoggingConfiguration(),
 		engine:         engine.DefaultOptions(),
@@ -58,7 +56,6 @@ func NewOptions() *Options {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.serving.AddFlags(flags)
 	o.authentication.AddFlags(flags)
-	o.authorization.AddFlags(flags)
 	o.audit.AddFlags(flags)
 	logsv1.AddFlags(o.logging, flags)
 
@@ -80,7 +77,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 }
 
 func (o *Options) validate() error {
-	errs := slices.Concat(o.serving.Validate(), o.authentication.Validate(), o.authorization.Validate(), o.audit.Validate())
+	errs := slices.Concat(o.serving.Validate(), o.authentication.Validate(), o.audit.Validate())
 	if o.certificateLifetime < 10*time.Second {
 		errs = append(errs, errors.New("--certificate-lifetime must be at least 10s"))
 	}

@@ -56,7 +56,7 @@ func Run(stop context.Context, o *Options) error {
 	if err := provideCertificate(stop, config, p, o); err != nil {
 		return err
 	}
-	generic, err := newGenericConfig(o)
+	generic, err := newGenericConfig(config, o)
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,7 @@ func TestForms(t *testing.T) {
 		"nothing":          {"", ""},
 		"comments between": {"# one\n---\n\n--- # two\n# three\n" + claimYAML + "...\n---\n" + claimYAML + "---", "a@6 | a@14"},
 		"CRLF":             {strings.ReplaceAll("---\n"+claimYAML+"---\n"+claimYAML, "\n", "\r\n"), "a@2 | a@9"},
+		"CR":               {strings.ReplaceAll("# one\n"+claimYAML+"---\n"+claimYAML, "\n", "\r"), "a@2 | a@9"},
 		"a BOM":            {"\ufeff" + claimYAML, "a@1"},
 		"UTF-16":           {utf16, "a@1"},
 		"a directive":      {"%YAML 1.1\n---\n" + claimYAML, "a@3"},

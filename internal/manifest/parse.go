@@ -43,9 +43,12 @@ type chunk struct {
 	isJSON      bool
 }
 
+// lineEnds are YAML's three.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Parse returns the objects in a file's text.
 func Parse(file string, text []byte) ([]*Document, Problems) {
-	chunks := split(text)
+	chunks := split([]byte(lineEnds.Replace(string(text))))
 	documents, problems := make([][]*Document, len(chunks)), make([]Problems, len(chunks))
 	var parsing errgroup.Group
 	parsing.SetLimit(runtime.GOMAXPROCS(0))

@@ -73,6 +73,7 @@ func FuzzTenant(f *testing.F) {
 	f.Add(`{"rules":[{"enforce":{"action":"allow","conditions":[{"expression":"true"}],"devices":{"classes":[{"exp":"g+","negate":true}]},"storage":{"volumes":[{"selector":{}}]}}}]}`)
 	f.Add(`{"rules":[{"audience":[{"kind":"Custom","name":"TenantOwner"}],"mutate":[{"devices":{"class":"{{ .tenant.metadata.name }}"}}]},null,7]}`)
 	f.Add(`{"storageClasses":{"allowedRegex":"(","matchLabels":{"":""}},"deviceClasses":{"allowedRegex":"a"},"owners":{}}`)
+	f.Add(`{"":{}}`)
 	f.Fuzz(func(t *testing.T, spec string) {
 		policy := solar(t, "{}")
 		policy.Spec = []byte(spec)

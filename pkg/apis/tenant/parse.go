@@ -189,7 +189,7 @@ func decodeStrict[T any](data json.RawMessage, into *T, path *field.Path) field.
 	for _, err := range unknown {
 		fault := field.Forbidden(path, "unknown field")
 		if located, ok := errors.AsType[kjson.FieldError](err); ok {
-			if located.FieldPath()[0] != '[' {
+			if !strings.HasPrefix(located.FieldPath(), "[") {
 				fault.Field += "."
 			}
 			fault.Field += located.FieldPath()

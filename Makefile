@@ -40,11 +40,11 @@ control-plane: build
 demo: control-plane bin/local ## Show reviews and admission on a local control plane.
 	@$(WITH_TOOLS) hack/demo.sh
 
-# One package at a time: the fault tests hold claimcheck to deadlines.
+# One package at a time, since each starts control planes. Vetting is left to verify.
 test: control-plane bin/local ## Run every test. TEST_FLAGS go to go test.
 	@hack/tools.sh helm promtool
-	$(WITH_TOOLS) go test -count 1 -p 1 -timeout 20m $(or $(PACKAGES),./...) $(TEST_FLAGS)
-	$(if $(PACKAGES),,cd plugins/velero && go test .)
+	$(WITH_TOOLS) go test -vet off -count 1 -p 1 -parallel 3 -timeout 20m $(or $(PACKAGES),./...) $(TEST_FLAGS)
+	$(if $(PACKAGES),,cd plugins/velero && go test -vet off .)
 
 test-velero: control-plane bin/velero bin/velero-plugin-claimcheck bin/velero-test-storage ## Back up and restore with a real Velero server.
 	cd plugins/velero && $(WITH_TOOLS) go test -count 1 ./test $(TEST_FLAGS)

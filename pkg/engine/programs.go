@@ -64,19 +64,18 @@ func newEnvironment() (*cel.Env, error) {
 
 // pattern takes an expression that has passed validation.
 func (p *programs) pattern(expression string) *regexp.Regexp {
-	compiled, ok := p.patterns.Get(expression)
-	if !ok {
-		compiled = regexp.MustCompile(expression)
-		p.patterns.Add(expression, compiled)
-	}
-	return compiled
+	return compileOnce(p.patterns, expression, regexp.MustCompile)
 }
 
 func (p *programs) condition(expression string) *program {
-	compiled, ok := p.conditions.Get(expression)
+	return compileOnce(p.conditions, expression, p.compile)
+}
+
+func compileOnce[T any](cache *lru.Cache[string, T], expression string, compile func(string) T) T {
+	compiled, ok := cache.Get(expression)
 	if !ok {
-		compiled = p.compile(expression)
-		p.conditions.Add(expression, compiled)
+		compiled = compile(expression)
+		cache.Add(expression, compiled)
 	}
 	return compiled
 }

@@ -2,6 +2,8 @@ LOCAL_DIR ?= .local
 VERSION ?=
 
 export CGO_ENABLED := 0
+# gRPC's trace page is never served, and would make the linker keep every exported method.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace
 # Recipes that start a control plane find its binaries here.
 WITH_TOOLS := PATH="$(CURDIR)/bin:$(CURDIR)/.tools/bin:$$PATH" KUBEBUILDER_ASSETS="$(CURDIR)/.tools/bin" CLAIMCHECK_BINARY="$(CURDIR)/bin/claimcheck"
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl

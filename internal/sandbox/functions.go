@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"text/template"
 
+	template "github.com/DataDog/datadog-agent/pkg/template/text"
+	"github.com/Masterminds/semver/v3"
 	"github.com/Masterminds/sprig/v3"
 )
 
@@ -47,6 +48,7 @@ var library = sync.OnceValue(func() template.FuncMap {
 		}
 		return values
 	}
+	functions["semver"] = parseVersion
 	// The built-ins that build values are listed so that they are charged too.
 	maps.Copy(functions, template.FuncMap{
 		"index": index, "printf": printf, "print": fmt.Sprint, "println": fmt.Sprintln,
@@ -156,6 +158,21 @@ func product(args []reflect.Value) float64 {
 		}
 	}
 	return total
+}
+
+// version has as fields what Sprig's has as methods.
+type version struct {
+	*semver.Version
+	Major, Minor, Patch            uint64
+	Prerelease, Metadata, Original string
+}
+
+func parseVersion(text string) (version, error) {
+	v, err := semver.NewVersion(text)
+	if err != nil {
+		return version{}, err
+	}
+	return version{v, v.Major(), v.Minor(), v.Patch(), v.Prerelease(), v.Metadata(), v.Original()}, nil
 }
 
 func printf(format string, args ...any) (string, error) {

@@ -5,9 +5,11 @@ package sandbox
 import (
 	"errors"
 	"strings"
-	"text/template"
 	"text/template/parse"
 
+	// This is text/template without method calls, which could not be metered. The original also
+	// makes the linker keep every exported method in the program: a quarter of the server.
+	template "github.com/DataDog/datadog-agent/pkg/template/text"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	goruntime "runtime"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -38,6 +39,10 @@ type parts struct {
 func Run(stop context.Context, o *Options) error {
 	if err := errors.Join(logsv1.ValidateAndApply(o.logging, nil), o.validate()); err != nil {
 		return err
+	}
+	if !o.profiling {
+		// The samples of allocations take megabytes, and nobody could read them.
+		goruntime.MemProfileRate = 0
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig)
 	if err != nil {

@@ -32,25 +32,25 @@ var errWatchCutShort = errors.New("the watch ended at once")
 func (m *mirror[T]) follow(ctx context.Context) {
 	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
 		doubts := m.doubts.Load()
-		prefix, version, err := m.fill(ctx)
+		apiVersion, version, err := m.fill(ctx)
 		if err == nil {
 			m.doubts.Add(-doubts)
 		}
 		for err == nil && m.doubts.Load() == 0 {
-			version, err = m.watch(ctx, prefix, version)
+			version, err = m.watch(ctx, apiVersion, version)
 		}
 		if err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil {
-			klog.InfoS("Refilling a cache", "resource", m.resource, "cause", err)
+			klog.InfoS("Refilling a cache", "resource", m.Resource(), "cause", err)
 		}
 	}, retryPause, 1, true)
 }
 
 // fill replaces the items, a page at a time. A resource that is not served has none.
-func (m *mirror[T]) fill(ctx context.Context) (prefix, version string, _ error) {
+func (m *mirror[T]) fill(ctx context.Context) (apiVersion, version string, _ error) {
 	started, items := time.Now(), map[string]*T{}
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
-		page, prefix, err := m.list(pageCtx, options)
+		page, apiVersion, err := m.list(pageCtx, options)
 		cancel()
 		if apierrors.IsNotFound(err) {
 			m.replace(map[string]*T{}, started)
@@ -67,17 +67,17 @@ func (m *mirror[T]) fill(ctx context.Context) (prefix, version string, _ error) 
 		list := page.(metav1.ListInterface)
 		if options.Continue = list.GetContinue(); options.Continue == "" {
 			m.replace(items, started)
-			return prefix, list.GetResourceVersion(), nil
+			return apiVersion, list.GetResourceVersion(), nil
 		}
 	}
 }
 
 // watch applies the events of one watch, and returns the version to go on from.
-func (m *mirror[T]) watch(ctx context.Context, prefix, version string) (string, error) {
+func (m *mirror[T]) watch(ctx context.Context, apiVersion, version string) (string, error) {
 	started := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, watchLength+watchGrace)
 	defer cancel()
-	events, err := withOptions(m.request(prefix), &metav1.ListOptions{
+	events, err := withOptions(m.resource.Request(apiVersion), &metav1.ListOptions{
 		Watch: true, ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchLength.Seconds())),
 	}).Watch(ctx)
 	if err != nil {

@@ -42,7 +42,7 @@ func newMirror[T any](from source, keep func(object) *T) *mirror[T] {
 // whole keeps an object as it is.
 func whole[T any](o object) *T { return any(o).(*T) }
 
-func (m *mirror[T]) Resource() string { return m.resource }
+func (m *mirror[T]) Resource() string { return m.resource.Name }
 
 func (m *mirror[T]) Age() (time.Duration, bool) {
 	at := m.currentAt.Load()

@@ -17,13 +17,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 
+	"github.com/claimcheck/claimcheck/internal/served"
+	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
 // readTimeout is below the webhooks' timeout, so that the caller learns what could not be read.
 const readTimeout = 5 * time.Second
-
-var resourceV1beta2 = schema.GroupVersion{Group: resourcev1.GroupName, Version: "v1beta2"}
 
 type object interface {
 	metav1.Object
@@ -31,24 +31,25 @@ type object interface {
 }
 
 // source reads one cluster-scoped resource from kube-apiserver.
-type source struct {
-	client   rest.Interface
-	resource string
-	// prefixes are the API paths that may serve the resource, best first.
-	prefixes []string
+type source struct{ resource served.Resource }
+
+func newSource(client rest.Interface, resource string, apiVersions ...string) source {
+	return source{served.Resource{Client: client, Name: resource, APIVersions: apiVersions}}
 }
 
 // newClients returns clients for protobuf and for JSON, on one connection pool.
 func newClients(config *rest.Config) (proto, json rest.Interface, err error) {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, storagev1.AddToScheme, resourcev1.AddToScheme,
-		admissionregistrationv1.AddToScheme, tenant.AddToScheme)
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, storagev1.AddToScheme, admissionregistrationv1.AddToScheme, tenant.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, nil, err
 	}
-	// In JSON, a DeviceClass of v1beta2 has the shape of v1.
-	scheme.AddKnownTypes(resourceV1beta2, &resourcev1.DeviceClass{}, &resourcev1.DeviceClassList{})
-	metav1.AddToGroupVersion(scheme, resourceV1beta2)
+	// In JSON, each of these versions has the shape of v1.
+	for _, apiVersion := range validation.DeviceAPIVersions {
+		version := schema.FromAPIVersionAndKind(apiVersion, "").GroupVersion()
+		scheme.AddKnownTypes(version, &resourcev1.DeviceClass{}, &resourcev1.DeviceClassList{})
+		metav1.AddToGroupVersion(scheme, version)
+	}
 
 	config = rest.CopyConfig(config)
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
@@ -63,10 +64,6 @@ func newClients(config *rest.Config) (proto, json rest.Interface, err error) {
 	return proto, json, errors.Join(protoErr, jsonErr)
 }
 
-func (s *source) request(prefix string) *rest.Request {
-	return s.client.Get().AbsPath(prefix).Resource(s.resource)
-}
-
 // get returns nil if the object does not exist, or the resource is not served.
 func (s *source) get(ctx context.Context, name string) (object, error) {
 	if name == "" || len(name) > content.DNS1123SubdomainMaxLength || len(content.IsPathSegmentName(name)) > 0 {
@@ -74,27 +71,22 @@ func (s *source) get(ctx context.Context, name string) (object, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	for _, prefix := range s.prefixes {
-		read, err := s.request(prefix).Name(name).Do(ctx).Get()
-		if err == nil {
-			return read.(object), nil
-		}
-		if !apierrors.IsNotFound(err) {
-			return nil, err
-		}
+	reply, _ := s.resource.Read(ctx, func(r *rest.Request) *rest.Request { return r.Name(name) })
+	read, err := reply.Get()
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
 	}
-	return nil, nil
+	return read.(object), nil
 }
 
-// list returns one page of a consistent list, and the prefix that served it.
-func (s *source) list(ctx context.Context, options metav1.ListOptions) (page runtime.Object, prefix string, err error) {
-	options.ResourceVersion, options.ResourceVersionMatch = "", ""
-	for _, prefix = range s.prefixes {
-		if page, err = withOptions(s.request(prefix), &options).Do(ctx).Get(); !apierrors.IsNotFound(err) {
-			break
-		}
-	}
-	return page, prefix, err
+// list returns one page of a consistent list, and the API version that served it.
+func (s *source) list(ctx context.Context, options metav1.ListOptions) (_ runtime.Object, apiVersion string, _ error) {
+	reply, apiVersion := s.resource.Read(ctx, func(r *rest.Request) *rest.Request { return withOptions(r, &options) })
+	page, err := reply.Get()
+	return page, apiVersion, err
 }
 
 func withOptions(request *rest.Request, options *metav1.ListOptions) *rest.Request {

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -45,20 +46,19 @@ func New(config *rest.Config) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	core, capsule := []string{"/api/v1"}, []string{"/apis/" + tenant.SchemeGroupVersion.String()}
+	capsule := tenant.SchemeGroupVersion.String()
 	s := &State{
-		namespaces: newMirror(source{proto, "namespaces", core}, whole[corev1.Namespace]),
-		policies: newMirror(source{json, tenant.Resource, capsule},
+		namespaces: newMirror(newSource(proto, "namespaces", "v1"), whole[corev1.Namespace]),
+		policies: newMirror(newSource(json, tenant.Resource, capsule),
 			func(o object) *engine.Policy { return engine.NewPolicy(o.(*tenant.Tenant)) }),
-		storageClasses: newMirror(source{proto, "storageclasses", []string{"/apis/storage.k8s.io/v1"}}, whole[storagev1.StorageClass]),
-		deviceClasses: newMirror(source{json, "deviceclasses", []string{"/apis/resource.k8s.io/v1", "/apis/" + resourceV1beta2.String()}},
-			whole[resourcev1.DeviceClass]),
-		configurations: newMirror(source{json, tenant.ConfigurationResource, capsule}, whole[tenant.CapsuleConfiguration]),
-		webhooks: newMirror(source{proto, "validatingwebhookconfigurations", []string{"/apis/admissionregistration.k8s.io/v1"}},
+		storageClasses: newMirror(newSource(proto, "storageclasses", "storage.k8s.io/v1"), whole[storagev1.StorageClass]),
+		deviceClasses:  newMirror(newSource(json, "deviceclasses", validation.DeviceAPIVersions...), whole[resourcev1.DeviceClass]),
+		configurations: newMirror(newSource(json, tenant.ConfigurationResource, capsule), whole[tenant.CapsuleConfiguration]),
+		webhooks: newMirror(newSource(proto, "validatingwebhookconfigurations", "admissionregistration.k8s.io/v1"),
 			func(o object) *CapsuleWebhooks {
 				return findCapsuleWebhooks(o.(*admissionregistrationv1.ValidatingWebhookConfiguration))
 			}),
-		volumes: source{proto, "persistentvolumes", core},
+		volumes: newSource(proto, "persistentvolumes", "v1"),
 	}
 	s.caches = []Cache{s.namespaces, s.policies, s.storageClasses, s.deviceClasses, s.configurations, s.webhooks}
 	return s, nil

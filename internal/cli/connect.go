@@ -37,7 +37,7 @@ func (o *options) cluster() (ask.Cluster, error) {
 		if err != nil {
 			return nil, err
 		}
-		return ask.Online(config)
+		return ask.ReadingAhead(config)
 	}
 	if *o.connection.Impersonate != "" || len(*o.connection.ImpersonateGroup) > 0 {
 		return nil, errors.New("--as and --as-group need a cluster; with --state, use --for and --for-group")

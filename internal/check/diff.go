@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	binder "k8s.io/component-helpers/storage/volume"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/manifest"
@@ -110,7 +111,7 @@ func asCreated(c claim) claim {
 	controller := workload.ResourceClaimController
 	if stored, ok := c.Object.(*corev1.PersistentVolumeClaim); ok {
 		controller = workload.EphemeralVolumeController
-		if metav1.HasAnnotation(stored.ObjectMeta, "pv.kubernetes.io/bound-by-controller") {
+		if metav1.HasAnnotation(stored.ObjectMeta, binder.AnnBoundByController) {
 			unbound := *stored
 			unbound.Spec.VolumeName = ""
 			c.Object = &unbound

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	binder "k8s.io/component-helpers/storage/volume"
 
 	"github.com/claimcheck/claimcheck/internal/backup"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -48,8 +49,7 @@ type Item struct {
 func (o *Options) prepare(stored *corev1.PersistentVolumeClaim, info backup.VolumeInfo, classMapping map[string]string) *corev1.PersistentVolumeClaim {
 	claim := stored.DeepCopy()
 	for _, annotation := range []string{
-		"pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller", "volume.kubernetes.io/selected-node",
-		"volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner",
+		binder.AnnBindCompleted, binder.AnnBoundByController, binder.AnnSelectedNode, binder.AnnStorageProvisioner, binder.AnnBetaStorageProvisioner,
 		"velero.io/volume-snapshot-name", "velero.io/data-upload-name",
 	} {
 		delete(claim.Annotations, annotation)

@@ -16,6 +16,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/client-go/util/workqueue"
+	binder "k8s.io/component-helpers/storage/volume"
 	translation "k8s.io/csi-translation-lib"
 	"k8s.io/klog/v2"
 
@@ -25,10 +26,6 @@ import (
 )
 
 const (
-	provisionerAnnotation = "volume.kubernetes.io/storage-provisioner"
-	// Older provisioners read only this one. The binder sets both.
-	betaProvisionerAnnotation = "volume.beta.kubernetes.io/storage-provisioner"
-
 	// maxQueued loses nothing: the binder comes back to every Pending claim.
 	maxQueued = 10_000
 	timeout   = 10 * time.Second
@@ -80,7 +77,7 @@ func (u *Unblocker) help(ctx context.Context, r refusal) error {
 	defer cancel()
 	claims := u.client.PersistentVolumeClaims(r.claim.Namespace)
 	claim, err := claims.Get(ctx, r.claim.Name, metav1.GetOptions{})
-	if err != nil || claim.UID != r.claim.UID || claim.Status.Phase != corev1.ClaimPending || claim.Annotations[provisionerAnnotation] != "" {
+	if err != nil || claim.UID != r.claim.UID || claim.Status.Phase != corev1.ClaimPending || claim.Annotations[binder.AnnStorageProvisioner] != "" {
 		return err
 	}
 	className, _ := engine.StorageClassOf(claim)
@@ -91,8 +88,9 @@ func (u *Unblocker) help(ctx context.Context, r refusal) error {
 	event := events.Event{Tenant: r.tenant, Object: r.claim}
 	outcome := "provisioning"
 	if provisioner := provisionerFor(claim, class); provisioner != "" {
+		// Older provisioners read only the beta annotation. The binder sets both.
 		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%[4]q,%[3]q:%[4]q}}}`,
-			claim.ResourceVersion, provisionerAnnotation, betaProvisionerAnnotation, provisioner)
+			claim.ResourceVersion, binder.AnnStorageProvisioner, binder.AnnBetaStorageProvisioner, provisioner)
 		if _, err := claims.Patch(ctx, claim.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "claimcheck"}); err != nil {
 			return err
 		}

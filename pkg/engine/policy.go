@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/lru"
 
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
@@ -48,7 +48,7 @@ type rules struct {
 	blocks                    []*block
 	admissionTurn, reviewTurn chan struct{}
 	// rendered maps a namespace's name to its rendering. It is nil if no rule has a template.
-	rendered *lru.Cache
+	rendered *lru.Cache[string, rendering]
 }
 
 type rendering struct {
@@ -78,7 +78,7 @@ func (p *Policy) rules() *rules {
 			p.compiled.blocks = append(p.compiled.blocks, compiled)
 		}
 		if slices.ContainsFunc(p.compiled.blocks, func(b *block) bool { return b.template != nil }) {
-			p.compiled.rendered = lru.New(renderedNamespaces)
+			p.compiled.rendered = newCache[rendering](renderedNamespaces)
 		}
 	})
 	return p.compiled
@@ -91,8 +91,8 @@ func (p *Policy) blocksIn(namespace *corev1.Namespace) []*block {
 		return compiled.blocks
 	}
 	// A State never changes an object in place, so for a cached namespace this compares two pointers.
-	if cached, ok := compiled.rendered.Get(namespace.Name); ok && reflect.DeepEqual(cached.(rendering).namespace, namespace) {
-		return cached.(rendering).blocks
+	if cached, ok := compiled.rendered.Get(namespace.Name); ok && reflect.DeepEqual(cached.namespace, namespace) {
+		return cached.blocks
 	}
 	blocks := slices.Clone(compiled.blocks)
 	render := newRenderer(p.Tenant, namespace)

@@ -40,11 +40,17 @@ type program struct {
 }
 
 func newPrograms() *programs {
-	// The constructors fail only for a size below one.
-	conditions, _ := lru.New[string, *program](cachedPrograms)
-	patterns, _ := lru.New[string, *regexp.Regexp](cachedPatterns)
-	policies, _ := lru.New[string, *Policy](cachedPolicies)
-	return &programs{conditions: conditions, patterns: patterns, policies: policies, environment: sync.OnceValues(newEnvironment)}
+	return &programs{
+		environment: sync.OnceValues(newEnvironment),
+		conditions:  newCache[*program](cachedPrograms),
+		patterns:    newCache[*regexp.Regexp](cachedPatterns),
+		policies:    newCache[*Policy](cachedPolicies),
+	}
+}
+
+func newCache[T any](size int) *lru.Cache[string, T] {
+	cache, _ := lru.New[string, T](size) // It fails only for a size below one.
+	return cache
 }
 
 func newEnvironment() (*cel.Env, error) {

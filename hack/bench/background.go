@@ -20,9 +20,8 @@ import (
 
 // policyChanges times from the reply to a change until a dry run has the new verdict.
 func (b *bench) policyChanges(ctx context.Context) error {
-	c, err := b.caller(ctx)
-	if err != nil || !b.wanted.MatchString("policy change") {
-		return err
+	if !b.wanted.MatchString("policy change") {
+		return nil
 	}
 	var latencies []time.Duration
 	const changes = 300
@@ -37,7 +36,7 @@ func (b *bench) policyChanges(ctx context.Context) error {
 			return err
 		}
 		s := scenario{api: devices, denied: label == "no", claim: func(namespace string) string { return deviceClaim(namespace, oneRequest("bench")) }}
-		probe, started := c.dryRun(&s, "bench"), time.Now()
+		probe, started := b.caller.dryRun(&s, "bench"), time.Now()
 		for err := probe.do(ctx, &bytes.Buffer{}); err != nil; err = probe.do(ctx, &bytes.Buffer{}) {
 			if time.Since(started) > time.Minute {
 				return err
@@ -64,20 +63,14 @@ func (b *bench) overload(ctx context.Context) error {
 	if !b.wanted.MatchString(name) {
 		return nil
 	}
-	c, callerErr := b.caller(ctx)
 	direct, directErr := b.Direct(ctx)
-	floor, floorErr := startFloor(ctx)
-	if err := errors.Join(callerErr, directErr, floorErr); err != nil {
-		return err
-	}
-	volume, device := scenarios()[1], scenarios()[2]
-	subjects, floors, err := b.webhookCalls(ctx, c, &device, floor)
-	if err != nil {
+	measured, rowErr := b.webhookRow(ctx, &deviceScenario)
+	if err := errors.Join(directErr, rowErr); err != nil {
 		return err
 	}
 	flooding, stop := context.WithCancel(ctx)
 	defer stop()
-	review := caller{direct, fmt.Sprintf("https://127.0.0.1:%d", b.Ports.API)}.review(&volume, "bench")
+	review := caller{direct, fmt.Sprintf("https://127.0.0.1:%d", b.Ports.API)}.review(&volumeScenario, "bench")
 	for range flooders {
 		go func() {
 			for flooding.Err() == nil {
@@ -88,7 +81,7 @@ func (b *bench) overload(ctx context.Context) error {
 			}
 		}()
 	}
-	return compare(ctx, name, subjects, floors)
+	return compare(ctx, row{name, measured.subjects, measured.floors})
 }
 
 // labellerBacklog has a namespace with many volumes join a Tenant. The floor patches them directly.

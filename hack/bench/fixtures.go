@@ -57,7 +57,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: bench}
 rules:
-- {apiGroups: ["", resource.k8s.io], resources: [persistentvolumeclaims, persistentvolumes, resourceclaims], verbs: [create, patch]}
+- {apiGroups: ["", resource.k8s.io], resources: [persistentvolumeclaims, persistentvolumes, resourceclaims], verbs: [create, get, patch]}
 - {apiGroups: [review.claimcheck.dev], resources: ["*"], verbs: [create, inspect]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -96,15 +96,15 @@ func filler(n int) string {
 	return text.String()
 }
 
-func (b *bench) populate(ctx context.Context) error {
+func (b *bench) populate(ctx context.Context) (err error) {
 	if err := b.Apply(ctx, smallCluster()); err != nil {
 		return err
 	}
+	if b.caller, err = b.newCaller(ctx); err != nil {
+		return err
+	}
 	if err := b.Apply(ctx, heavyTenant()); err != nil {
-		if *kubeconfig == "" {
-			return err
-		}
-		fmt.Println("This cluster takes no Tenant with conditions; leave those rows out with -only.")
+		fmt.Printf("Leave out the rows with conditions, since %s refuses their Tenant: %.200s\n", b.Config.Host, err)
 	}
 	return inParallel(*tenants, func(n int) error { return b.Apply(ctx, filler(n)) })
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -18,12 +19,12 @@ const (
 
 // call is a request, and what its reply must be.
 type call struct {
-	client           *http.Client
-	method, url      string
-	contentType      string
-	body             []byte
-	status           int
-	replyMustContain string
+	client              *http.Client
+	method, url         string
+	contentType, accept string
+	body                []byte
+	status              int
+	replyMustContain    string
 }
 
 func (c *call) do(ctx context.Context, reply *bytes.Buffer) error {
@@ -32,6 +33,9 @@ func (c *call) do(ctx context.Context, reply *bytes.Buffer) error {
 		return err
 	}
 	request.Header.Set("Content-Type", cmp.Or(c.contentType, "application/json"))
+	if c.accept != "" {
+		request.Header.Set("Accept", c.accept)
+	}
 	response, err := c.client.Do(request)
 	if err != nil {
 		return err
@@ -78,27 +82,48 @@ func round(ctx context.Context, calls []call, length time.Duration, atLeast int)
 	return sample{all, time.Since(started)}, err
 }
 
-// compare runs subject and floor in turn, and prints the round with the median share.
-func compare(ctx context.Context, name string, subject, floor []call) error {
-	var pairs [][2]sample
-	for i := range 1 + rounds {
-		var pair [2]sample
-		for side, calls := range [][]call{subject, floor} {
-			length, atLeast := *duration, clients
-			if i == 0 {
-				length, atLeast = *duration/4, len(calls)
+// row is a subject and its floor.
+type row struct {
+	name             string
+	subjects, floors []call
+}
+
+// pair is one round of a row.
+type pair struct{ subject, floor sample }
+
+func (p pair) share() float64 { return p.subject.rate() / p.floor.rate() }
+
+func (r *row) measure(ctx context.Context, warmUp bool) (pair, error) {
+	side := func(calls []call) (sample, error) {
+		if warmUp {
+			return round(ctx, calls, *duration/4, len(calls))
+		}
+		return round(ctx, calls, *duration, clients)
+	}
+	subject, subjectErr := side(r.subjects)
+	floor, floorErr := side(r.floors)
+	return pair{subject, floor}, errors.Join(subjectErr, floorErr)
+}
+
+// compare runs the rows in turn, round by round, and prints of each the round with the median share.
+func compare(ctx context.Context, rows ...row) error {
+	pairs := make([][]pair, len(rows))
+	for n := range 1 + rounds {
+		for i, r := range rows {
+			measured, err := r.measure(ctx, n == 0)
+			if err != nil {
+				return fmt.Errorf("%s: %w", r.name, err)
 			}
-			var err error
-			if pair[side], err = round(ctx, calls, length, atLeast); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+			if n > 0 {
+				pairs[i] = append(pairs[i], measured)
 			}
 		}
-		pairs = append(pairs, pair)
 	}
-	share := func(pair [2]sample) float64 { return pair[0].rate() / pair[1].rate() }
-	measured := pairs[1:] // The first round warms up.
-	slices.SortFunc(measured, func(a, b [2]sample) int { return cmp.Compare(share(a), share(b)) })
-	median := measured[rounds/2]
-	fmt.Printf("%-34s %6.3f %9.0f %9.0f %8.2f %8.2f\n", name, share(median), median[0].rate(), median[1].rate(), median[0].percentile(50), median[0].percentile(99))
+	for i, r := range rows {
+		slices.SortFunc(pairs[i], func(a, b pair) int { return cmp.Compare(a.share(), b.share()) })
+		median := pairs[i][rounds/2]
+		fmt.Printf("%-34s %6.3f %9.0f %9.0f %8.2f %8.2f\n", r.name, median.share(),
+			median.subject.rate(), median.floor.rate(), median.subject.percentile(50), median.subject.percentile(99))
+	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -22,7 +23,8 @@ import (
 )
 
 var (
-	kubeconfig = flag.String("cluster", "", "the kubeconfig of a cluster on loopback, such as a peer's. Default: start claimcheck")
+	kubeconfig = flag.String("cluster", "", "the kubeconfig of a cluster on loopback to measure. Default: start claimcheck")
+	peers      = flag.String("peers", "", "NAME=KUBECONFIG,...: more clusters on loopback, whose rounds take turns with the first's")
 	tenants    = flag.Int("tenants", 0, "add this many Tenants of 10 rules, with 4 namespaces and 10 volumes each")
 	duration   = flag.Duration("duration", time.Second, "the length of one round")
 	only       = flag.String("only", "", "measure only the rows that match this expression")
@@ -44,7 +46,12 @@ func main() {
 // bench is one cluster under measurement.
 type bench struct {
 	*testenv.Environment
+	caller caller
+	floor  endpoint
 	wanted *regexp.Regexp
+	peers  []*bench
+	// suffix follows the name of each row.
+	suffix string
 }
 
 func run(ctx context.Context) (err error) {
@@ -52,10 +59,16 @@ func run(ctx context.Context) (err error) {
 	if b.wanted, err = regexp.Compile(*only); err != nil {
 		return err
 	}
+	if b.floor, err = startFloor(ctx); err != nil {
+		return err
+	}
 	defer func() { err = errors.Join(err, b.Stop()) }()
-	steps := []func(context.Context) error{b.start, b.profiledRequests, b.policyChanges, b.memory, b.overload, b.labellerBacklog, b.plugin}
+	steps := []func(context.Context) error{
+		b.connectPeers, b.start, b.profiledRequests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory, b.overload, b.labellerBacklog, b.plugin,
+	}
 	if *kubeconfig != "" {
-		steps = []func(context.Context) error{b.connect, b.requests, b.policyChanges}
+		connect := func(ctx context.Context) error { return b.connect(ctx, *kubeconfig) }
+		steps = []func(context.Context) error{b.connectPeers, connect, b.requests, b.bindingGuard, b.policyChanges}
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -87,8 +100,23 @@ func (b *bench) start(ctx context.Context) (err error) {
 	return b.WaitReady(ctx)
 }
 
-func (b *bench) connect(ctx context.Context) (err error) {
-	if b.Config, err = clientcmd.BuildConfigFromFlags("", *kubeconfig); err != nil {
+func (b *bench) connectPeers(ctx context.Context) error {
+	for entry := range strings.FieldsFuncSeq(*peers, func(r rune) bool { return r == ',' }) {
+		name, path, _ := strings.Cut(entry, "=")
+		if path == "" {
+			return fmt.Errorf("-peers: %q is not NAME=KUBECONFIG", entry)
+		}
+		peer := &bench{Environment: &testenv.Environment{}, floor: b.floor, suffix: ": " + name}
+		if err := peer.connect(ctx, path); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		b.peers = append(b.peers, peer)
+	}
+	return nil
+}
+
+func (b *bench) connect(ctx context.Context, path string) (err error) {
+	if b.Config, err = clientcmd.BuildConfigFromFlags("", path); err != nil {
 		return err
 	}
 	if err := requireLoopback(b.Config.Host); err != nil {

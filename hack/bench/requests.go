@@ -1,12 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net/http"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -31,20 +31,26 @@ type scenario struct {
 	inspection string
 }
 
+func dynamicClaim(namespace string) string  { return volumeClaim(namespace, "") }
+func namedClaim(namespace string) string    { return volumeClaim(namespace, namespace) }
+func allowedDevice(namespace string) string { return deviceClaim(namespace, oneRequest("bench")) }
+
+var (
+	home           = []string{"bench"}
+	volumeScenario = scenario{name: "volume", api: storage, namespaces: home, claim: namedClaim}
+	deviceScenario = scenario{name: "device", api: devices, namespaces: home, claim: allowedDevice}
+)
+
 func scenarios() []scenario {
-	home := []string{"bench"}
-	dynamic := func(namespace string) string { return volumeClaim(namespace, "") }
-	named := func(namespace string) string { return volumeClaim(namespace, namespace) }
-	device := func(namespace string) string { return deviceClaim(namespace, oneRequest("bench")) }
 	list := []scenario{
-		{name: "dynamic", api: storage, namespaces: home, claim: dynamic},
-		{name: "volume", api: storage, namespaces: home, claim: named},
-		{name: "device", api: devices, namespaces: home, claim: device},
+		{name: "dynamic", api: storage, namespaces: home, claim: dynamicClaim},
+		volumeScenario,
+		deviceScenario,
 		{name: "denial", api: devices, namespaces: home, denied: true, claim: func(namespace string) string { return deviceClaim(namespace, oneRequest("other")) }},
-		{name: "16 templated conditions", api: devices, namespaces: []string{"bench-heavy"}, claim: device},
+		{name: "16 templated conditions", api: devices, namespaces: []string{"bench-heavy"}, claim: allowedDevice},
 		{name: "32 x 8 alternatives", api: devices, namespaces: home, claim: func(namespace string) string { return deviceClaim(namespace, mostRequests()) }},
-		{name: "trace", api: devices, namespaces: []string{"bench-heavy"}, claim: device, inspection: `"trace":true,`},
-		{name: "assume", api: storage, namespaces: home, claim: named,
+		{name: "trace", api: devices, namespaces: []string{"bench-heavy"}, claim: allowedDevice, inspection: `"trace":true,`},
+		{name: "assume", api: storage, namespaces: home, claim: namedClaim,
 			inspection: `"assume":{"namespaceLabels":{"a":"b"},"volume":{"metadata":{"name":"bench","labels":{"capsule.clastix.io/tenant":"bench"}}}},`},
 	}
 	if *tenants == 0 {
@@ -55,9 +61,9 @@ func scenarios() []scenario {
 		everywhere[i] = fmt.Sprintf("t%d-%d", i, i%4)
 	}
 	return append(list,
-		scenario{name: "dynamic, all Tenants", api: storage, namespaces: everywhere, claim: dynamic},
-		scenario{name: "10 rules, one Tenant", api: devices, namespaces: everywhere[:1], claim: device},
-		scenario{name: "10 rules, all Tenants", api: devices, namespaces: everywhere, claim: device})
+		scenario{name: "dynamic, all Tenants", api: storage, namespaces: everywhere, claim: dynamicClaim},
+		scenario{name: "10 rules, one Tenant", api: devices, namespaces: everywhere[:1], claim: allowedDevice},
+		scenario{name: "10 rules, all Tenants", api: devices, namespaces: everywhere, claim: allowedDevice})
 }
 
 // caller makes requests as a service account without special rights.
@@ -66,7 +72,7 @@ type caller struct {
 	host   string
 }
 
-func (b *bench) caller(ctx context.Context) (caller, error) {
+func (b *bench) newCaller(ctx context.Context) (caller, error) {
 	config, err := b.ServiceAccount(ctx, "bench-free", "bench")
 	if err != nil {
 		return caller{}, err
@@ -105,75 +111,18 @@ func (s *scenario) admissionReview(namespace string, object []byte) []byte {
 		`"object":%[4]s,"oldObject":null,"dryRun":true,"options":{"kind":"CreateOptions","apiVersion":"meta.k8s.io/v1","dryRun":["All"]}}}`, kind, resource, namespace, object)
 }
 
-// webhookCalls returns no calls if the cluster has no webhook for the scenario.
-func (b *bench) webhookCalls(ctx context.Context, c caller, s *scenario, floor endpoint) (subjects, floors []call, _ error) {
-	webhook, found, err := b.findWebhook(ctx, s.resource)
-	if !found || err != nil {
-		return nil, nil, err
-	}
-	sampled := s.namespaces[0]
-	if s.denied {
-		sampled = "bench-free"
-	}
-	var stored bytes.Buffer
-	if sample := c.dryRun(s, sampled); sample.do(ctx, &stored) != nil {
-		return nil, nil, fmt.Errorf("%s: %s", s.name, &stored)
-	}
-	for _, namespace := range s.namespaces {
-		body := s.admissionReview(namespace, bytes.Replace(stored.Bytes(), fmt.Appendf(nil, `"namespace":%q`, sampled), fmt.Appendf(nil, `"namespace":%q`, namespace), 1))
-		subjects = append(subjects, call{client: webhook.client, url: webhook.url, body: body, status: http.StatusOK, replyMustContain: s.verdict()})
-		floors = append(floors, call{client: floor.client, url: floor.url, body: body, status: http.StatusOK, replyMustContain: allowed})
-	}
-	return subjects, floors, nil
-}
-
-func (b *bench) requests(ctx context.Context) error {
-	c, err := b.caller(ctx)
-	if err != nil {
-		return err
-	}
-	floor, err := startFloor(ctx)
-	if err != nil {
-		return err
-	}
-	_, notServed := b.Client.RESTMapper().KindFor(reviewv1.SchemeGroupVersion.WithResource(reviewv1.StorageAccessReviews))
-	fmt.Printf("%-34s %6s %9s %9s %8s %8s\n", "", "share", "per s", "floor", "p50 ms", "p99 ms")
-	for _, path := range []string{"webhook", "dry run", "review"} {
-		for _, s := range scenarios() {
-			name := path + ", " + s.name
-			if !b.wanted.MatchString(name) || path == "review" && notServed != nil || path != "review" && s.inspection != "" {
-				continue
-			}
-			var subjects []call
-			floors := []call{c.dryRun(&s, "bench-free")}
-			for _, namespace := range s.namespaces {
-				if path == "review" {
-					subjects = append(subjects, c.review(&s, namespace))
-				} else {
-					subjects = append(subjects, c.dryRun(&s, namespace))
-				}
-			}
-			if path == "webhook" {
-				subjects, floors, err = b.webhookCalls(ctx, c, &s, floor)
-			}
-			if err == nil && len(subjects) > 0 {
-				err = compare(ctx, name, subjects, floors)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	if name := "dry run, binding guard"; b.wanted.MatchString(name) {
-		return compare(ctx, name, c.reserve("bench"), c.reserve("bench-free"))
-	}
-	return nil
-}
-
 // reserve points the volume at another claim of its own namespace.
 func (c caller) reserve(volume string) []call {
 	return []call{{
 		client: c.client, method: http.MethodPatch, url: c.host + "/api/v1/persistentvolumes/" + volume + "?dryRun=All",
 		contentType: "application/merge-patch+json", body: []byte(`{"spec":{"claimRef":{"name":"next"}}}`), status: http.StatusOK, replyMustContain: `"next"`,
+	}}
+}
+
+// read gets a volume as the server does.
+func (c caller) read(volume string) []call {
+	return []call{{
+		client: c.client, method: http.MethodGet, url: c.host + "/api/v1/persistentvolumes/" + volume,
+		accept: runtime.ContentTypeProtobuf, status: http.StatusOK, replyMustContain: volume,
 	}}
 }

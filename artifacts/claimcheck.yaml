@@ -506,4 +506,4 @@ webhooks:
       resources: [tenants]
   matchConditions:
     - name: can-matter
-      expression: "['rules', 'storageClasses', 'deviceClasses'].exists(key, request.operation == 'CREATE' ? object.?spec[?key].hasValue() : object.?spec[?key] != oldObject.?spec[?key])"
+      expression: "[object, oldObject].exists(o, o != null && has(o.spec) && o.spec.exists(key, key != 'owners' && key.lowerAscii() in ['rules', 'storageclasses', 'deviceclasses', 'owners'] && (request.operation == 'CREATE' || object.?spec[?key] != oldObject.?spec[?key])))"

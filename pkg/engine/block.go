@@ -98,7 +98,8 @@ func (b *block) selects(namespace *corev1.Namespace) bool {
 
 // speaksOf reports whether the block has, or may have, something to say on the topic.
 func (b *block) speaksOf(topic tenant.Topic) bool {
-	return b.Topic == topic && (len(b.selectors) > 0 || topic == tenant.TopicDeviceDefault || len(b.Faults.Body) > 0)
+	listsNothing := topic == tenant.TopicVolumes && len(b.Volumes) == 0 || topic == tenant.TopicDeviceClasses && len(b.Classes) == 0
+	return b.Topic == topic && (!listsNothing || len(b.Faults.Body) > 0)
 }
 
 func (b *block) usesSelector() bool {

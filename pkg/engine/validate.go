@@ -82,5 +82,5 @@ func sameRules(a, b *tenant.Spec) bool {
 		return blocks
 	}
 	return reflect.DeepEqual(a.StorageClasses, b.StorageClasses) && reflect.DeepEqual(a.DeviceClasses, b.DeviceClasses) &&
-		reflect.DeepEqual(read(a), read(b))
+		reflect.DeepEqual(a.OwnerFaults, b.OwnerFaults) && reflect.DeepEqual(read(a), read(b))
 }

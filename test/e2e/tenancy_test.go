@@ -83,6 +83,12 @@ func TestSavingATenant(t *testing.T) {
 	kit.Contains(t, output, "spec.rules[0].audience[0].name", "spec.rules[0].enforce.conditions[0].expression",
 		"spec.rules[0].enforce.devices.clases", "spec.rules[1].enforce.devices.classes[0].exp")
 	kit.Contains(t, s.Admin().With(s.TenantManifest("solar@", "owners: alice")).Expect(1, "kubectl", "create", "-f", "-"), "spec.owners")
+
+	s.Tenant("stored@", "owners: []")
+	for _, key := range []string{"Owners", "Rules", "storageclasses", "DeviceClasses"} {
+		kit.Contains(t, s.Admin().With(s.TenantManifest("solar@", key+": []")).Expect(1, "kubectl", "create", "-f", "-"), "spec."+key)
+		kit.Contains(t, s.Admin().Expect(1, "kubectl", "patch", "tenant", s.Text("stored@"), "--type=merge", "-p", `{"spec":{"`+key+`":[]}}`), "spec."+key)
+	}
 }
 
 // This test changes the whole cluster, so it does not run beside the others.

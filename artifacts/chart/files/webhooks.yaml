@@ -87,6 +87,8 @@ tenants:
   namespace: "''"
   validate:
     operations: [CREATE, UPDATE]
+    # A key in the wrong case is an error. The CRD itself validates the owners.
     expression: >-
-      ['rules', 'storageClasses', 'deviceClasses'].exists(key, request.operation == 'CREATE'
-      ? object.?spec[?key].hasValue() : object.?spec[?key] != oldObject.?spec[?key])
+      [object, oldObject].exists(o, o != null && has(o.spec) && o.spec.exists(key,
+      key != 'owners' && key.lowerAscii() in ['rules', 'storageclasses', 'deviceclasses', 'owners'] &&
+      (request.operation == 'CREATE' || object.?spec[?key] != oldObject.?spec[?key])))

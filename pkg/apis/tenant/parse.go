@@ -3,17 +3,17 @@ package tenant
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	kjson "sigs.k8s.io/json"
 )
 
 var (
 	specPath  = field.NewPath("spec")
 	rulesPath = specPath.Child("rules")
+
+	// enforceTopics are those that parseEnforcement can find.
+	enforceTopics = []Topic{TopicVolumes, TopicDeviceClasses}
 )
 
 // Parse returns the typed view of a Tenant. What cannot be decoded becomes a fault of the part
@@ -26,7 +26,7 @@ func Parse(t *Tenant) *Spec {
 		DeviceClasses  json.RawMessage `json:"deviceClasses"`
 	}
 	if faults := decode(t.Spec, &spec, specPath); faults != nil {
-		return &Spec{StorageClasses: &ClassList{Faults: faults}, DeviceClasses: &ClassList{Faults: faults}}
+		return &Spec{StorageClasses: &ClassList{Faults: faults}, DeviceClasses: &ClassList{Faults: faults}, Blocks: unreadableRule(Block{Path: rulesPath}, faults)}
 	}
 	parsed := &Spec{
 		StorageClasses: parseClassList(spec.StorageClasses, storageClassesPath),
@@ -42,7 +42,7 @@ func Parse(t *Tenant) *Spec {
 
 	var rules []json.RawMessage
 	if faults := decode(spec.Rules, &rules, rulesPath); faults != nil {
-		parsed.Blocks = unreadable(Block{Path: rulesPath}, faults, TopicVolumes, TopicDeviceClasses)
+		parsed.Blocks = unreadableRule(Block{Path: rulesPath}, faults)
 	}
 	for i, rule := range rules {
 		parsed.Blocks = append(parsed.Blocks, parseRule(i, rule)...)
@@ -69,7 +69,7 @@ func parseRule(index int, data json.RawMessage) []Block {
 	path := rulesPath.Index(index)
 	scope := Block{Rule: index, Path: path}
 	if faults := decode(data, &rule, path); faults != nil {
-		return unreadable(scope, faults, TopicVolumes, TopicDeviceClasses)
+		return unreadableRule(scope, faults)
 	}
 	scope.Faults.NamespaceSelector = decodeStrict(rule.NamespaceSelector, &scope.NamespaceSelector, path.Child("namespaceSelector"))
 	scope.Faults.Audience = decodeStrict(rule.Audience, &scope.Audience, path.Child("audience"))
@@ -102,7 +102,7 @@ func parseEnforcement(scope Block, data json.RawMessage) []Block {
 	scope.Path = scope.Path.Child("enforce")
 	var enforce body
 	if faults := decode(data, &enforce, scope.Path); faults != nil {
-		return unreadable(scope, faults, TopicVolumes, TopicDeviceClasses)
+		return unreadable(scope, faults, enforceTopics...)
 	}
 	var blocks []Block
 	if !absent(enforce.Storage) {
@@ -152,6 +152,12 @@ func parseMutations(scope Block, data json.RawMessage) []Block {
 	return blocks
 }
 
+// unreadableRule might also have selected namespaces by any label.
+func unreadableRule(scope Block, faults field.ErrorList) []Block {
+	scope.Faults.NamespaceSelector = slices.Clone(faults)
+	return unreadable(scope, faults, enforceTopics...)
+}
+
 // unreadable stands in for text that might have been about any of the topics.
 func unreadable(scope Block, faults field.ErrorList, topics ...Topic) []Block {
 	blocks := make([]Block, len(topics))
@@ -160,55 +166,4 @@ func unreadable(scope Block, faults field.ErrorList, topics ...Topic) []Block {
 		blocks[i].Topic, blocks[i].Faults.Body = topic, slices.Clone(faults)
 	}
 	return blocks
-}
-
-func absent(data json.RawMessage) bool { return len(data) == 0 || string(data) == "null" }
-
-// decode passes over unknown keys, which are the parts of Capsule that claimcheck ignores, unless
-// they differ from a known one only in case.
-func decode[T any](data json.RawMessage, into *T, path *field.Path) field.ErrorList {
-	faults := slices.DeleteFunc(decodeStrict(data, into, path), func(fault *field.Error) bool {
-		key := fault.Field[strings.LastIndex(fault.Field, ".")+1:]
-		return fault.Type == field.ErrorTypeForbidden && !slices.ContainsFunc(keysRead, func(known string) bool { return key != known && strings.EqualFold(key, known) })
-	})
-	if len(faults) == 0 {
-		return nil
-	}
-	return faults
-}
-
-var keysRead = []string{"rules", "storageClasses", "deviceClasses", "namespaceSelector", "audience", "enforce", "mutate", "action", "conditions", "storage", "devices"}
-
-// decodeStrict refuses unknown keys, since a misspelt one would change a rule's meaning unseen.
-func decodeStrict[T any](data json.RawMessage, into *T, path *field.Path) field.ErrorList {
-	if absent(data) {
-		return nil
-	}
-	unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
-	faults := malformed(err, path)
-	for _, err := range unknown {
-		fault := field.Forbidden(path, "unknown field")
-		if located, ok := errors.AsType[kjson.FieldError](err); ok {
-			if !strings.HasPrefix(located.FieldPath(), "[") {
-				fault.Field += "."
-			}
-			fault.Field += located.FieldPath()
-		}
-		faults = append(faults, fault)
-	}
-	return faults
-}
-
-func malformed(err error, path *field.Path) field.ErrorList {
-	if err == nil {
-		return nil
-	}
-	detail := err.Error()
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if mismatch.Field != "" {
-			path = path.Child(mismatch.Field)
-		}
-		detail = "found " + mismatch.Value + ", expected " + mismatch.Type.Kind().String()
-	}
-	return field.ErrorList{field.TypeInvalid(path, field.OmitValueType{}, detail)}
 }

@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"errors"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -16,8 +17,8 @@ import (
 const (
 	// MaxEntries bounds a rule's lists: volumes, classes, exact names, conditions and mutations.
 	MaxEntries = 64
-	// MaxExpressionLength bounds a CEL or regular expression, in characters.
-	MaxExpressionLength = 4096
+	// maxExpressionLength bounds a CEL or regular expression, in characters.
+	maxExpressionLength = 4096
 )
 
 var (
@@ -71,8 +72,10 @@ func (b *Block) validateBody() field.ErrorList {
 		return append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateClasses(b.Classes, b.Path.Child("devices", "classes"))...)
 	case TopicDeviceDefault:
 		return append(oneOf(b.Action, action, ActionMerge), ValidateClassName(b.DefaultClass, b.Path.Child("devices", "class"))...)
-	default:
+	case TopicOther:
 		return nil
+	default:
+		return field.ErrorList{field.InternalError(b.Path, errors.New("the topic has no validation"))}
 	}
 }
 
@@ -181,8 +184,8 @@ func validateSelector(selector *metav1.LabelSelector, path *field.Path) field.Er
 }
 
 func validateLength(expression string, path *field.Path) field.ErrorList {
-	if utf8.RuneCountInString(expression) > MaxExpressionLength {
-		return field.ErrorList{field.TooLongCharacters(path, expression, MaxExpressionLength)}
+	if utf8.RuneCountInString(expression) > maxExpressionLength {
+		return field.ErrorList{field.TooLongCharacters(path, expression, maxExpressionLength)}
 	}
 	return nil
 }

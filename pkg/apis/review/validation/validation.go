@@ -16,8 +16,8 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
-// MaxClassNames is the most references that a real claim can hold.
-const MaxClassNames = resourcev1.DeviceRequestsMaxSize * resourcev1.FirstAvailableDeviceRequestMaxSize
+// maxClassNames is the most references that a real claim can hold.
+const maxClassNames = resourcev1.DeviceRequestsMaxSize * resourcev1.FirstAvailableDeviceRequestMaxSize
 
 // DeviceAPIVersions are the versions of resource.k8s.io whose claims have the shape of v1.
 var DeviceAPIVersions = []string{"resource.k8s.io/v1", "resource.k8s.io/v1beta2"}
@@ -124,8 +124,8 @@ func deviceRequests(requests []resourcev1.DeviceRequest, path *field.Path) field
 }
 
 func classNames(names []string, path *field.Path) field.ErrorList {
-	if len(names) > MaxClassNames {
-		return field.ErrorList{field.TooMany(path, len(names), MaxClassNames)}
+	if len(names) > maxClassNames {
+		return field.ErrorList{field.TooMany(path, len(names), maxClassNames)}
 	}
 	var errs field.ErrorList
 	for i, name := range names {

@@ -4,6 +4,8 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 	"text/template/parse"
 
@@ -14,7 +16,7 @@ import (
 )
 
 const (
-	// maxSteps bounds loop iterations and template calls.
+	// maxSteps bounds writes, of which each loop iteration and template call makes one.
 	maxSteps = 10_000
 	// maxOutput bounds the rendered text, in bytes.
 	maxOutput = 16 << 10
@@ -23,10 +25,13 @@ const (
 )
 
 var (
-	errSteps  = errors.New("the template takes more than 10,000 steps")
-	errOutput = errors.New("the template writes more than 16 KiB")
-	errVolume = errors.New("the template builds more than 1 MiB of values")
+	errSteps  = fmt.Errorf("the template takes more than %d steps", maxSteps)
+	errOutput = fmt.Errorf("the template writes more than %d KiB", maxOutput>>10)
+	errVolume = fmt.Errorf("the template builds more than %d MiB of values", maxVolume>>20)
 )
+
+// writers are Sprig's functions that write into their argument.
+var writers = regexp.MustCompile(`\b(set|unset|(m|mustM)erge(Overwrite)?)\b`)
 
 // Check reports a syntax error or an unknown function.
 func Check(text string) error {
@@ -44,8 +49,7 @@ func Render(text string, data map[string]any) (string, error) {
 	for _, defined := range parsed.Templates() {
 		countSteps(defined.Root)
 	}
-	if strings.Contains(text, "set") || strings.Contains(text, "erge") {
-		// Sprig's set, unset and merge functions write into their argument.
+	if writers.MatchString(text) {
 		data = runtime.DeepCopyJSON(data)
 	}
 	if err := parsed.Execute(r, data); err != nil {

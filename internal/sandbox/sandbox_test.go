@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -60,6 +61,39 @@ func TestNothingReadsTheWorld(t *testing.T) {
 	for _, function := range strings.Fields("env expandenv getHostByName now date ago uuidv4 randAlpha randBytes randInt shuffle genCA bcrypt") {
 		if err := Check("{{ " + function + " }}"); err == nil {
 			t.Errorf("%s is defined", function)
+		}
+	}
+}
+
+func TestReadsOnly(t *testing.T) {
+	for text, want := range map[string]bool{
+		`^{{ .name }}-.*`:                         true,
+		`{{ trunc 3 (upper .name) | quote }}`:     true,
+		`{{ .labels.a }}`:                         false,
+		`{{ print .name (print .labels) }}`:       false,
+		`{{ dig "labels" "a" "none" . }}`:         false,
+		`{{ $.labels }}`:                          false,
+		`{{ (.).labels }}`:                        false,
+		`{{ if .name }}{{ .labels }}{{ end }}`:    false,
+		`{{ block "b" . }}{{ .labels }}{{ end }}`: false,
+		`{{ .name`: false,
+	} {
+		if got := ReadsOnly(text, "name"); got != want {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}
+
+// Renderings share their data, so a function that Sprig adds must not write into it unnoticed.
+func TestNoFunctionChangesTheData(t *testing.T) {
+	for function := range library() {
+		for _, arguments := range []string{`.labels`, `.labels "a"`, `.labels "a" "9"`, `.labels (dict "a" "9" "z" "9")`, `.list`, `.list "z"`} {
+			shared, before := data(), data()
+			shared["list"], before["list"] = []any{"b", "a"}, []any{"b", "a"}
+			_, _ = Render("{{ "+function+" "+arguments+" }}", shared) // Most calls have the wrong types.
+			if !reflect.DeepEqual(shared, before) {
+				t.Errorf("%s %s changed the data to %v", function, arguments, shared)
+			}
 		}
 	}
 }

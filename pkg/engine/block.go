@@ -17,7 +17,7 @@ import (
 type block struct {
 	tenant.Block
 
-	// template is the source to render for each namespace, if any value is a template.
+	// template is the source to render for each namespace, if a template in it may read the namespace.
 	template *tenant.Block
 	// fault is the first thing wrong with the block.
 	fault      *field.Error
@@ -52,14 +52,15 @@ func compileBlock(source tenant.Block) *block {
 	return b
 }
 
-// dropWrittenSelectors frees a fifth of a block: only the compiled ones are read from here on.
-func (b *block) dropWrittenSelectors() {
+// lean frees a fifth of a block: its selectors as they were written, which nothing reads again.
+func (b *block) lean() *block {
 	for i := range b.Volumes {
 		b.Volumes[i].Selector = nil
 	}
 	for i := range b.Classes {
 		b.Classes[i].Selector = nil
 	}
+	return b
 }
 
 // requiredPrefix spares compiling the expressions of all the Tenants whose names a class does not have.

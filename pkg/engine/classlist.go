@@ -32,7 +32,7 @@ func (l *classList) hasCriteria() bool {
 	return len(l.Allowed) > 0 || l.AllowedRegex != "" || l.selector != nil
 }
 
-func (l *classList) allowsName(name string, compiled *programs) bool {
+func (l *classList) allowsName(name string, compiled *caches) bool {
 	return name == l.Default || slices.Contains(l.Allowed, name) ||
 		l.AllowedRegex != "" && compiled.pattern(l.AllowedRegex).MatchString(name)
 }

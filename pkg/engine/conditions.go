@@ -7,6 +7,7 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -30,18 +31,17 @@ func (v *evaluation) checkConditions(b *block) conditionsOutcome {
 		return outcome
 	}
 	for i, condition := range b.Conditions {
-		compiled := v.programs.condition(b.shapes[i].text)
-		if v.variables.literals = b.shapes[i].literals; compiled.err != nil {
-			// The error must be about the text as it was written.
-			compiled = v.programs.condition(condition.Expression)
-		}
-		if compiled.err != nil {
-			if outcome.fault == nil {
-				outcome.fault = conditionFault(&b.Block, i, compiled.err)
+		holds, answered, err := v.runShape(b.shapes[i])
+		if !answered {
+			compiled := v.caches.condition(condition.Expression)
+			if compiled.err != nil {
+				if outcome.fault == nil {
+					outcome.fault = conditionFault(&b.Block, i, compiled.err)
+				}
+				continue
 			}
-			continue
+			holds, err = v.run(compiled)
 		}
-		holds, err := v.run(compiled)
 		switch {
 		case err == nil && !holds:
 			return conditionsOutcome{falseIndex: i}
@@ -52,6 +52,23 @@ func (v *evaluation) checkConditions(b *block) conditionsOutcome {
 		}
 	}
 	return outcome
+}
+
+// runShape leaves it to the condition as it was written to fail to compile, or to be costly.
+func (v *evaluation) runShape(s shape) (holds, answered bool, _ error) {
+	if v.variables.literals = s.literals; len(s.literals) == 0 {
+		return false, false, nil
+	}
+	compiled, spent := v.caches.shape(s.text), v.variables.cost
+	if compiled.err != nil {
+		return false, false, nil
+	}
+	holds, err := v.run(compiled)
+	if cancelled, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && cancelled.Cause == interpreter.CostLimitExceeded {
+		v.variables.cost = spent
+		return false, false, nil
+	}
+	return holds, true, err
 }
 
 func (v *evaluation) run(compiled *program) (bool, error) {

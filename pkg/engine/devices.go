@@ -61,6 +61,7 @@ func (e *Engine) Devices(ctx context.Context, stages Stage, request DeviceReques
 // updateDevices judges nothing, since requests are immutable. It only puts back the defaults that
 // the stored object got, so that the same manifest can be applied twice.
 func (v *evaluation) updateDevices(stages Stage, request *DeviceRequest) (DeviceResult, error) {
+	v.overlookDoubt()
 	result := DeviceResult{Verdict: v.conclude(allowed())}
 	if stages&Mutate == 0 || v.policy == nil {
 		return result, nil
@@ -84,7 +85,7 @@ func (v *evaluation) defaultDevices(object Object) (Object, *denial, error) {
 		return nil, nil, nil
 	}
 	v.showDevices(object)
-	for _, b := range v.policy.blocksIn(v.namespace) {
+	for _, b := range v.blocks() {
 		if !b.speaksOf(tenant.TopicDeviceDefault) {
 			continue
 		}
@@ -111,5 +112,5 @@ func (v *evaluation) showDevices(object Object) {
 	if _, ok := object.(*resourcev1.ResourceClaimTemplate); ok {
 		resource = "resourceclaimtemplates"
 	}
-	v.variables = variables{request: &v.request, resource: resource, object: object}
+	v.show(resource, object, nil)
 }

@@ -97,7 +97,7 @@ func (v *evaluation) judgeDeviceClass(name string, rules *classRules) (*reviewv1
 		return nil, invalidPolicy(tenantName, list.Faults[0]), nil
 	case list != nil && class == nil:
 		return nil, classNotFound(name), nil
-	case list != nil && list.hasCriteria() && !list.allowsName(name, v.programs) && !list.allowsLabels(class.Labels):
+	case list != nil && list.hasCriteria() && !list.allowsName(name, v.caches) && !list.allowsLabels(class.Labels):
 		return nil, deny(reviewv1.ReasonDeviceClassForbidden, "DeviceClass %q is not allowed for Tenant %q; %s", name, tenantName, list.advice()), nil
 	case rules.failure != nil:
 		return nil, rules.failure, nil
@@ -144,7 +144,7 @@ func (v *evaluation) matchesClass(b *block, name string, class *resourcev1.Devic
 		entry := &b.Classes[i]
 		if entry.MatchesByName() {
 			named := slices.Contains(entry.Exact, name) ||
-				entry.Exp != "" && strings.Contains(name, b.prefixes[i]) && v.programs.pattern(entry.Exp).MatchString(name)
+				entry.Exp != "" && strings.Contains(name, b.prefixes[i]) && v.caches.pattern(entry.Exp).MatchString(name)
 			if named != entry.Negate {
 				return true
 			}

@@ -44,14 +44,14 @@ func DefaultOptions() Options {
 
 // Engine decides. It is safe for concurrent use.
 type Engine struct {
-	state    State
-	options  Options
-	programs *programs
+	state   State
+	options Options
+	caches  *caches
 }
 
 // New returns an engine that reads state.
 func New(state State, options Options) *Engine {
-	return &Engine{state: state, options: options, programs: newPrograms()}
+	return &Engine{state: state, options: options, caches: newCaches()}
 }
 
 // State returns the state that the engine reads.

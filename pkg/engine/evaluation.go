@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/uuid"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
@@ -53,7 +52,7 @@ func (e *Engine) begin(ctx context.Context, request Request) (*evaluation, error
 // applicable returns the blocks on the topic that apply to the request, and the denial of the
 // first that could not be evaluated. It goes on past that one, so that audit rules still fire.
 func (v *evaluation) applicable(topic tenant.Topic, blocks []*block) (_ []*block, failure *denial, _ error) {
-	for _, b := range v.policy.blocksIn(v.namespace) {
+	for _, b := range v.blocks() {
 		if !b.speaksOf(topic) {
 			continue
 		}
@@ -128,8 +127,15 @@ func (v *evaluation) leaveUnconsulted(topic tenant.Topic, why string) {
 	v.unconsulted[topic] = why
 }
 
-// conclude completes the verdict with what the evaluation gathered.
+// overlookDoubt is for a request, or a stage of it, that no Tenant could refuse.
+func (v *evaluation) overlookDoubt() { v.doubt = nil }
+
+// conclude completes the verdict with what the evaluation gathered. A namespace in doubt has no
+// policy, like one outside all Tenants, so this is where it is refused.
 func (v *evaluation) conclude(verdict reviewv1.Verdict) reviewv1.Verdict {
+	if v.doubt != nil {
+		verdict = v.doubt.verdict()
+	}
 	verdict.Tenant = v.tenantName()
 	slices.SortFunc(v.audits, func(a, b reviewv1.RuleRef) int { return cmp.Compare(a.Index, b.Index) })
 	verdict.Audits = v.audits
@@ -141,7 +147,7 @@ func (v *evaluation) conclude(verdict reviewv1.Verdict) reviewv1.Verdict {
 
 // completeTrace gives an entry to every rule that has none, and puts all in the rules' order.
 func (v *evaluation) completeTrace() []reviewv1.RuleTrace {
-	blocks := v.policy.blocksIn(v.namespace)
+	blocks := v.blocks()
 	traced := map[int32]bool{}
 	for _, entry := range v.trace {
 		traced[entry.Index] = true
@@ -160,24 +166,4 @@ func (v *evaluation) completeTrace() []reviewv1.RuleTrace {
 	}
 	slices.SortStableFunc(v.trace, func(a, b reviewv1.RuleTrace) int { return cmp.Compare(a.Index, b.Index) })
 	return v.trace
-}
-
-// asValidated stands in for what Kubernetes gives a new object between the two webhooks.
-func asValidated[T Object](request *Request, object T) T {
-	if !request.Predicted || !request.creates() {
-		return object
-	}
-	filled := object.DeepCopyObject().(T)
-	if filled.GetName() == "" && filled.GetGenerateName() != "" {
-		filled.SetName(GeneratedName(object.GetGenerateName()))
-	}
-	filled.SetUID(uuid.NewUUID())
-	filled.SetCreationTimestamp(metav1.Now())
-	return filled
-}
-
-// GeneratedName is a name of the shape that Kubernetes draws for a generateName.
-func GeneratedName(prefix string) string {
-	const maxPrefix = 58
-	return prefix[:min(len(prefix), maxPrefix)] + "xxxxx"
 }

@@ -10,41 +10,43 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
 // alwaysGuarded has DRA's admin-access label also as Kubernetes 1.33 spelt it.
 var alwaysGuarded = []string{tenant.Label, resourcev1.DRAAdminNamespaceLabelKey, "resource.k8s.io/admin-access"}
 
-// GuardedLabel is a change to a namespace that needs the verb "update" on a Tenant.
-type GuardedLabel struct {
-	Key string
-	// Tenant is empty if the tenant label is, which needs the verb on all Tenants.
-	Tenant string
-}
+// MayUpdateTenant reports whether the caller has the verb "update" on a Tenant, or on all for "".
+type MayUpdateTenant func(ctx context.Context, name string) (bool, error)
 
-// GuardedLabels returns one guarded change for each Tenant concerned. old is nil on creation.
-func (e *Engine) GuardedLabels(ctx context.Context, namespace, old *corev1.Namespace) ([]GuardedLabel, error) {
+// NamespaceChange refuses a change to the labels that decide what a namespace may claim, unless the
+// caller may update each Tenant concerned. old is nil on creation.
+func (e *Engine) NamespaceChange(ctx context.Context, namespace, old *corev1.Namespace, mayUpdate MayUpdateTenant) (reviewv1.Verdict, error) {
 	var before map[string]string
 	if old != nil {
 		before = old.Labels
 	}
 	changed := changedKeys(before, namespace.Labels)
-	var guarded []GuardedLabel
 	for _, side := range []map[string]string{before, namespace.Labels} {
 		name, labelled := side[tenant.Label]
-		if !labelled || len(guarded) > 0 && guarded[0].Tenant == name {
+		if !labelled {
 			continue
 		}
 		key, err := e.firstGuarded(ctx, name, changed)
 		if err != nil {
-			return nil, err
+			return reviewv1.Verdict{}, err
 		}
-		if key != "" {
-			guarded = append(guarded, GuardedLabel{Key: key, Tenant: name})
+		if key == "" {
+			continue
+		}
+		if may, err := mayUpdate(ctx, name); !may {
+			return deny(reviewv1.ReasonForbidden,
+				`the label %q decides what namespace %q may claim, so setting, changing or removing it needs the verb "update" on Tenant %q; ask an administrator`,
+				key, namespace.Name, name).verdict(), err
 		}
 	}
-	return guarded, nil
+	return allowed(), nil
 }
 
 func (e *Engine) firstGuarded(ctx context.Context, tenantName string, changed []string) (string, error) {

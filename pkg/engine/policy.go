@@ -1,18 +1,11 @@
 package engine
 
 import (
-	"reflect"
-	"slices"
 	"sync"
-
-	lru "github.com/hashicorp/golang-lru/v2"
-	corev1 "k8s.io/api/core/v1"
+	"sync/atomic"
 
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
-
-// renderedNamespaces bounds how many namespaces' renderings one Tenant keeps.
-const renderedNamespaces = 4096
 
 // Policy is one version of a Tenant. It is compiled once, when a claim first needs it.
 type Policy struct {
@@ -20,6 +13,7 @@ type Policy struct {
 
 	once     sync.Once
 	compiled *rules
+	merged   atomic.Pointer[merged]
 }
 
 // NewPolicy wraps a Tenant, which must not change afterwards.
@@ -28,7 +22,7 @@ func NewPolicy(t *tenant.Tenant) *Policy { return &Policy{Tenant: t} }
 // DecodePolicy reads a Tenant from JSON. It remembers the last few, since whoever assumes a Tenant
 // asks about many claims under it.
 func (e *Engine) DecodePolicy(encoded []byte) (*Policy, error) {
-	if policy, ok := e.programs.policies.Get(string(encoded)); ok {
+	if policy, ok := e.caches.policies.Get(string(encoded)); ok {
 		return policy, nil
 	}
 	decoded, err := tenant.Decode(encoded)
@@ -36,9 +30,21 @@ func (e *Engine) DecodePolicy(encoded []byte) (*Policy, error) {
 		return nil, err
 	}
 	policy := NewPolicy(decoded)
-	e.programs.policies.Add(string(encoded), policy)
+	e.caches.policies.Add(string(encoded), policy)
 	return policy, nil
 }
+
+// Over returns the policy that merge makes of this one and the stored one. It keeps the last.
+func (p *Policy) Over(stored *Policy, merge func(written, stored *tenant.Tenant) *tenant.Tenant) *Policy {
+	last := p.merged.Load()
+	if last == nil || last.stored != stored {
+		last = &merged{stored, NewPolicy(merge(p.Tenant, stored.Tenant))}
+		p.merged.Store(last)
+	}
+	return last.result
+}
+
+type merged struct{ stored, result *Policy }
 
 type rules struct {
 	owners                    []tenant.Subject
@@ -47,14 +53,12 @@ type rules struct {
 	deviceClasses             *classList
 	blocks                    []*block
 	admissionTurn, reviewTurn chan struct{}
-	// rendered maps a namespace's name to its rendering. It is nil if no rule has a template.
-	rendered *lru.Cache[string, rendering]
+	// id is set if a block must be rendered for each namespace.
+	id policyID
 }
 
-type rendering struct {
-	namespace *corev1.Namespace
-	blocks    []*block
-}
+// policyID stands for one version of a Tenant in a cache, without keeping that version alive.
+type policyID *byte
 
 func (p *Policy) rules() *rules {
 	p.once.Do(func() {
@@ -68,39 +72,20 @@ func (p *Policy) rules() *rules {
 			storageClasses: compileClassList(spec.StorageClasses),
 			deviceClasses:  compileClassList(spec.DeviceClasses),
 		}
+		render := sync.OnceValue(func() renderer { return newRenderer(tenantValue(p.Tenant), templateValue{}) })
 		for _, source := range spec.Blocks {
-			compiled := compileBlock(source)
-			if hasTemplates(&source) {
-				compiled.template = new(source)
-			} else {
-				compiled.dropWrittenSelectors()
+			var compiled *block
+			switch {
+			case !anyValue(&source, isTemplate):
+				compiled = compileBlock(source).lean()
+			case !anyValue(&source, mayReadNamespace):
+				compiled = compileBlock(source.Rewrite(render())).lean()
+			default:
+				compiled = compileBlock(source)
+				compiled.template, p.compiled.id = new(source), new(byte)
 			}
 			p.compiled.blocks = append(p.compiled.blocks, compiled)
 		}
-		if slices.ContainsFunc(p.compiled.blocks, func(b *block) bool { return b.template != nil }) {
-			p.compiled.rendered = newCache[rendering](renderedNamespaces)
-		}
 	})
 	return p.compiled
-}
-
-// blocksIn returns the blocks with their templates rendered for the namespace.
-func (p *Policy) blocksIn(namespace *corev1.Namespace) []*block {
-	compiled := p.rules()
-	if compiled.rendered == nil {
-		return compiled.blocks
-	}
-	// A State never changes an object in place, so for a cached namespace this compares two pointers.
-	if cached, ok := compiled.rendered.Get(namespace.Name); ok && reflect.DeepEqual(cached.namespace, namespace) {
-		return cached.blocks
-	}
-	blocks := slices.Clone(compiled.blocks)
-	render := newRenderer(p.Tenant, namespace)
-	for i, b := range blocks {
-		if b.template != nil && b.selects(namespace) {
-			blocks[i] = compileBlock(b.template.Rewrite(render))
-		}
-	}
-	compiled.rendered.Add(namespace.Name, rendering{namespace, blocks})
-	return blocks
 }

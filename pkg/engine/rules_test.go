@@ -79,22 +79,23 @@ func TestConditions(t *testing.T) {
 		expressions []string
 		want        reviewv1.Reason
 	}{
-		"all true":                         {"deny", []string{"true", "object.metadata.name == 'gpu'"}, denied},
-		"one false":                        {"deny", []string{"true", "false"}, ""},
-		"an error":                         {"deny", []string{"true", raises}, failed},
-		"false outranks an earlier error":  {"deny", []string{raises, "false"}, ""},
-		"an error in an audit rule":        {"audit", []string{raises}, failed},
-		"a dyn result that is not Boolean": {"deny", []string{"object.metadata.name"}, failed},
-		"Kubernetes' libraries":            {"deny", []string{"quantity('1Gi').isGreaterThan(quantity('1Mi')) && 'a-b'.split('-').size() == 2"}, denied},
-		"the limit of one expression":      {"deny", []string{runaway}, failed},
-		"within the request's limit":       {"deny", []string{costly, costly}, denied},
-		"the limit of the request":         {"deny", strings.Split(strings.Repeat(costly+"\n", 40)+"true", "\n"), failed},
-		"functions that can grow":          {"deny", []string{"'a-b'.replace('-', '+') + ['a', 'b'].join('/') + ['c'].join() + '%.1f'.format([1.0]) == 'a+ba/bc1.0' && [[1], [2]].flatten().size() == 2"}, denied},
-		"a huge range":                     {"deny", []string{"size(lists.range(4000000000)) > 0"}, failed},
-		"a huge replacement":               {"deny", []string{"[" + long + "].all(s, s.replace('', s) != '')"}, failed},
-		"a huge join":                      {"deny", []string{"[" + long + "].all(s, lists.range(2000).map(i, s).join() != '')"}, failed},
-		"a huge precision":                 {"deny", []string{"'%.999999999f'.format([1.0]) != ''"}, failed},
-		"one that does not compile":        {"deny", []string{"1 +"}, invalid},
+		"all true":                             {"deny", []string{"true", "object.metadata.name == 'gpu'"}, denied},
+		"one false":                            {"deny", []string{"true", "false"}, ""},
+		"an error":                             {"deny", []string{"true", raises}, failed},
+		"false outranks an earlier error":      {"deny", []string{raises, "false"}, ""},
+		"an error in an audit rule":            {"audit", []string{raises}, failed},
+		"a dyn result that is not Boolean":     {"deny", []string{"object.metadata.name"}, failed},
+		"Kubernetes' libraries":                {"deny", []string{"quantity('1Gi').isGreaterThan(quantity('1Mi')) && 'a-b'.split('-').size() == 2"}, denied},
+		"the limit of one expression":          {"deny", []string{runaway}, failed},
+		"strings that cost nothing as written": {"deny", []string{"lists.range(250).all(a, lists.range(250).all(b, !(request.name in ['a', 'b', 'c'])))"}, denied},
+		"within the request's limit":           {"deny", []string{costly, costly}, denied},
+		"the limit of the request":             {"deny", strings.Split(strings.Repeat(costly+"\n", 40)+"true", "\n"), failed},
+		"functions that can grow":              {"deny", []string{"'a-b'.replace('-', '+') + ['a', 'b'].join('/') + ['c'].join() + '%.1f'.format([1.0]) == 'a+ba/bc1.0' && [[1], [2]].flatten().size() == 2"}, denied},
+		"a huge range":                         {"deny", []string{"size(lists.range(4000000000)) > 0"}, failed},
+		"a huge replacement":                   {"deny", []string{"[" + long + "].all(s, s.replace('', s) != '')"}, failed},
+		"a huge join":                          {"deny", []string{"[" + long + "].all(s, lists.range(2000).map(i, s).join() != '')"}, failed},
+		"a huge precision":                     {"deny", []string{"'%.999999999f'.format([1.0]) != ''"}, failed},
+		"one that does not compile":            {"deny", []string{"1 +"}, invalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var conditions string
@@ -128,6 +129,31 @@ func TestTemplates(t *testing.T) {
 			expectDevice(t, newEngine(t, "rules: [{enforce: {"+test.enforce+"}}]", shop(t, fmt.Sprintf("{team: %q}", test.annotation))), alice, test.want)
 		})
 	}
+}
+
+func TestARenderingIsOfItsOwnNamespaceAndTenant(t *testing.T) {
+	state := &memory.Objects{}
+	e := engine.New(state.Over(nil), engine.DefaultOptions())
+	for _, test := range []struct {
+		template, tenantPrefix, team string
+		want                         reviewv1.Reason
+	}{
+		{".tenant.spec.prefix }}{{ .namespace.metadata.annotations.team", "g", "pu", denied},
+		{"", "g", "x", ""},
+		{".tenant.spec.prefix }}{{ .namespace.metadata.annotations.team", "x", "pu", ""},
+		{".tenant.spec.prefix", "gpu", "x", denied},
+		{".tenant.spec.prefix", "x", "x", ""},
+	} {
+		if test.template != "" {
+			state.Add(solar(t, fmt.Sprintf("{prefix: %s, rules: [{enforce: {devices: {classes: [{exp: '^{{ %s }}$'}]}}}]}", test.tenantPrefix, test.template)))
+		}
+		state.Add(shop(t, "{team: "+test.team+"}"))
+		expectDevice(t, e, alice, test.want)
+	}
+
+	annotated := solar(t, "rules: [{enforce: {devices: {classes: [{exp: '{{ .tenant.metadata.annotations.a }}'}]}}}]")
+	annotated.Annotations = map[string]string{"a": "x|.*"}
+	expectDevice(t, newEngine(t, "{}", annotated), alice, invalid)
 }
 
 func TestABrokenRuleDeniesOnlyWhatItCouldJudge(t *testing.T) {

@@ -15,6 +15,9 @@ import (
 const (
 	literalPrefix = "__literal"
 	maxLiterals   = 16
+	// A variable costs more than the constant that it stands for. So that no limit is reached for
+	// that, a shape gives up early, and the condition runs as it was written.
+	shapeCostLimit = 2000
 )
 
 var (

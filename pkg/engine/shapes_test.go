@@ -29,9 +29,9 @@ func TestAShapeMeansWhatItsConditionMeans(t *testing.T) {
 		"%s == %s", "%s in [%s, 'c']", "%s.startsWith(%s)", "%s.matches(%s)", "[%s].all(x, x != %s)", "%s < %s", "%s in object.metadata.labels || %s == ''", "%s %s", "'%%s'.format([%s]) == %s",
 	}
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: map[string]string{"a": "a"}}}
-	compiler, random := newPrograms(), rand.New(rand.NewPCG(1, 1))
+	compiler, random := newCaches(), rand.New(rand.NewPCG(1, 1))
 	run := func(s shape) string {
-		compiled := compiler.compile(s.text)
+		compiled := compiler.compile(s.text, expressionCostLimit)
 		if compiled.err != nil {
 			return "invalid"
 		}

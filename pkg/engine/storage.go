@@ -33,10 +33,10 @@ func (e *Engine) Storage(ctx context.Context, stages Stage, request StorageReque
 		}
 	}
 	decided := allowed()
-	if stages&Validate != 0 {
-		if decided, err = v.validateVolumeClaim(asValidated(&v.request, request.Claim), request.Old); err != nil {
-			return reviewv1.StorageAccessReviewStatus{}, err
-		}
+	if stages&Validate == 0 {
+		v.overlookDoubt()
+	} else if decided, err = v.validateVolumeClaim(asValidated(&v.request, request.Claim), request.Old); err != nil {
+		return reviewv1.StorageAccessReviewStatus{}, err
 	}
 	result.Verdict = v.conclude(decided)
 	return result, nil
@@ -53,8 +53,8 @@ func (v *evaluation) validateVolumeClaim(claim, old *corev1.PersistentVolumeClai
 			judgeClass = changesClass(claim, old)
 		}
 	}
-	if v.namespace == nil || v.doubt != nil && (judgeClass || judgeVolume) {
-		return v.doubt.verdict(), nil
+	if v.namespace != nil && !judgeClass && !judgeVolume {
+		v.overlookDoubt()
 	}
 	if v.policy == nil {
 		return allowed(), nil

@@ -44,7 +44,7 @@ func (v *evaluation) judgeStorageClass(claim *corev1.PersistentVolumeClaim) (*de
 		}
 		return deny(reviewv1.ReasonStorageClassRequired, "Tenant %q requires a StorageClass; %s", v.tenantName(), list.advice()), nil
 	}
-	if list.allowsName(name, v.programs) {
+	if list.allowsName(name, v.caches) {
 		return nil, nil
 	}
 	if list.selector != nil {

@@ -47,7 +47,7 @@ func IsReservedFor(volume *corev1.PersistentVolume, claim *corev1.PersistentVolu
 }
 
 func (v *evaluation) judgeGrants(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) (reviewv1.Verdict, error) {
-	v.variables = variables{request: &v.request, resource: "persistentvolumeclaims", object: claim, volume: volume}
+	v.show("persistentvolumeclaims", claim, volume)
 	v.leaveUnconsulted(tenant.TopicVolumes, "the rule lists no volumes")
 	blocks, failure, err := v.applicable(tenant.TopicVolumes, make([]*block, 0, 8))
 	if err != nil {

@@ -60,7 +60,7 @@ func (e *Engine) validateBlock(b *tenant.Block) field.ErrorList {
 		if isTemplate(condition.Expression) || !tenant.IsExpression(condition.Expression) {
 			continue
 		}
-		if err := e.programs.compile(condition.Expression).err; err != nil {
+		if err := e.caches.compile(condition.Expression, expressionCostLimit).err; err != nil {
 			errs = append(errs, conditionFault(b, i, err))
 		}
 	}

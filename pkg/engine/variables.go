@@ -36,6 +36,11 @@ type variables struct {
 	cost uint64
 }
 
+// show must be called before any rule is asked.
+func (v *evaluation) show(resource string, object Object, volume *corev1.PersistentVolume) {
+	v.variables = variables{request: &v.request, resource: resource, object: object, volume: volume}
+}
+
 type requestFields struct {
 	Operation   admissionv1.Operation       `json:"operation"`
 	Namespace   string                      `json:"namespace"`

@@ -2,12 +2,10 @@ package webhook
 
 import (
 	"context"
-	"fmt"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
@@ -20,24 +18,14 @@ func (w *webhooks) namespace(ctx context.Context, _ stage, r *request[*corev1.Na
 	if guarded, err := w.CapsuleGuardsNamespaces(ctx); guarded || err != nil {
 		return answer{Verdict: allowed}, err
 	}
-	changes, err := w.Engine.GuardedLabels(ctx, r.Object, r.OldObject)
-	if err != nil {
-		return answer{}, err
-	}
-	for _, change := range changes {
+	verdict, err := w.Engine.NamespaceChange(ctx, r.Object, r.OldObject, func(ctx context.Context, name string) (bool, error) {
 		decision, _, err := w.Authorizer.Authorize(ctx, authorizer.AttributesRecord{
 			User: asUser(&r.UserInfo), Verb: "update", ResourceRequest: true,
-			APIGroup: tenant.SchemeGroupVersion.Group, APIVersion: tenant.SchemeGroupVersion.Version, Resource: tenant.Resource, Name: change.Tenant,
+			APIGroup: tenant.SchemeGroupVersion.Group, APIVersion: tenant.SchemeGroupVersion.Version, Resource: tenant.Resource, Name: name,
 		})
-		if decision != authorizer.DecisionAllow {
-			return answer{Verdict: reviewv1.Verdict{Decision: reviewv1.Decision{
-				Reason: reviewv1.Reason(metav1.StatusReasonForbidden),
-				Message: fmt.Sprintf("the label %q decides what namespace %q may claim, so setting, changing or removing it needs the verb \"update\" on Tenant %q; ask an administrator",
-					change.Key, r.Object.Name, change.Tenant),
-			}}}, err
-		}
-	}
-	return answer{Verdict: allowed}, nil
+		return decision == authorizer.DecisionAllow, err
+	})
+	return answer{Verdict: verdict}, err
 }
 
 func asUser(info *authenticationv1.UserInfo) user.Info {

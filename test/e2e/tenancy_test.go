@@ -7,14 +7,13 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
-const forbidden = reviewv1.Reason(metav1.StatusReasonForbidden)
+const forbidden = reviewv1.ReasonForbidden
 
 func TestNamespaceGuard(t *testing.T) {
 	s := newScene(t)

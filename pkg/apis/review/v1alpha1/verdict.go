@@ -104,4 +104,6 @@ const (
 	ReasonInvalidPolicy           Reason = "InvalidPolicy"
 	ReasonTenantUnresolved        Reason = "TenantUnresolved"
 	ReasonNamespaceNotFound       Reason = "NamespaceNotFound"
+	// ReasonForbidden is the namespace guard's, and never a review's.
+	ReasonForbidden Reason = "Forbidden"
 )

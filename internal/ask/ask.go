@@ -3,8 +3,8 @@
 package ask
 
 import (
+	"cmp"
 	"context"
-	"sync"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,16 +16,27 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// Cluster is safe for concurrent use. Callers must not change the objects that it returns.
-type Cluster interface {
+// Reviewer answers reviews. It is safe for concurrent use.
+type Reviewer interface {
 	Storage(context.Context, *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error)
 	Devices(context.Context, *reviewv1.DeviceClassReview) (reviewv1.DeviceClassReviewStatus, error)
+}
+
+// Cluster can also be read. Callers must not change the objects that it returns.
+type Cluster interface {
+	Reviewer
 	// MayInspect reports whether questions may name a subject, assume and trace.
 	MayInspect(context.Context) (bool, error)
 	// Get returns nil if there is no such object.
 	Get(ctx context.Context, kind *manifest.Kind, namespace, name string) (engine.Object, error)
 	// List takes "" for all namespaces, and returns objects in the order of their names.
 	List(ctx context.Context, kind *manifest.Kind, namespace string) ([]engine.Object, error)
+}
+
+// Scope is a kind in one namespace, or in all for "".
+type Scope struct {
+	Kind      *manifest.Kind
+	Namespace string
 }
 
 // Question is a request for any kind of claim.
@@ -46,8 +57,11 @@ type Answer struct {
 	Admitted engine.Object
 }
 
-// Review asks the kind of review that fits the object.
-func Review(ctx context.Context, cluster Cluster, q Question) (Answer, error) {
+// Review asks the kind of review that fits the object. Groups without a user stand for any member.
+func Review(ctx context.Context, cluster Reviewer, q Question) (Answer, error) {
+	if len(q.Groups) > 0 {
+		q.User = cmp.Or(q.User, anyone.Username)
+	}
 	answer, meta := Answer{Admitted: q.Object}, metav1.ObjectMeta{Namespace: q.Object.GetNamespace()}
 	if claim, ok := q.Object.(*corev1.PersistentVolumeClaim); ok {
 		review := &reviewv1.StorageAccessReview{ObjectMeta: meta, Spec: reviewv1.StorageAccessReviewSpec{Claim: claim, OldClaim: q.Old, Inspection: q.Inspection}}
@@ -71,39 +85,4 @@ func Review(ctx context.Context, cluster Cluster, q Question) (Answer, error) {
 		answer.Admitted = status.Template
 	}
 	return answer, err
-}
-
-// Progress hears how many of all questions have been answered.
-type Progress func(done, total int)
-
-// concurrency is well below what the server lets one user have in flight.
-const concurrency = 16
-
-// Each answers the items concurrently, and returns the results in their order.
-func Each[Item, Result any](items []Item, progress Progress, answer func(Item) Result) []Result {
-	var (
-		lock          sync.Mutex
-		started, done int
-		working       sync.WaitGroup
-	)
-	results := make([]Result, len(items))
-	next := func(finishedOne bool) int {
-		lock.Lock()
-		defer lock.Unlock()
-		if finishedOne && progress != nil {
-			done++
-			progress(done, len(items))
-		}
-		started++
-		return started - 1
-	}
-	for range concurrency {
-		working.Go(func() {
-			for i := next(false); i < len(items); i = next(true) {
-				results[i] = answer(items[i])
-			}
-		})
-	}
-	working.Wait()
-	return results
 }

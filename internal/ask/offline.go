@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/claimcheck/claimcheck/internal/manifest"
@@ -18,43 +17,44 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// AnyUser is the name of an authenticated user of whom nothing else is known.
-const AnyUser = "claimcheck:any-user"
+// anyone is an authenticated user of whom nothing else is known.
+var anyone = authenticationv1.UserInfo{Username: "claimcheck:any-user", Groups: []string{user.AllAuthenticated}}
 
-var anyone = authenticationv1.UserInfo{Username: AnyUser, Groups: []string{user.AllAuthenticated}}
+type local struct{ engine *engine.Engine }
+
+// Local answers reviews with an engine of this process.
+func Local(e *engine.Engine) Reviewer { return local{e} }
 
 type offline struct {
-	engine  *engine.Engine
-	objects map[*manifest.Kind]map[types.NamespacedName]engine.Object
+	Reviewer
+	objects map[Scope]map[string]engine.Object
 }
 
 // Offline returns a cluster that consists of the objects.
 func Offline(objects []manifest.Located, options engine.Options) Cluster {
-	state, c := &memory.Objects{}, &offline{objects: map[*manifest.Kind]map[types.NamespacedName]engine.Object{}}
+	state, byScope := &memory.Objects{}, map[Scope]map[string]engine.Object{}
 	for _, located := range objects {
 		state.Add(located.Object)
-		kind := manifest.KindOf(located.Object)
-		if c.objects[kind] == nil {
-			c.objects[kind] = map[types.NamespacedName]engine.Object{}
-		}
-		key := types.NamespacedName{Name: located.GetName()}
-		if kind.Role != manifest.State || kind == manifest.ConfigMap {
+		key := Scope{Kind: manifest.KindOf(located.Object)}
+		if key.Kind.Role != manifest.State || key.Kind == manifest.ConfigMap {
 			key.Namespace = located.GetNamespace()
 		}
-		c.objects[kind][key] = located.Object
+		if byScope[key] == nil {
+			byScope[key] = map[string]engine.Object{}
+		}
+		byScope[key][located.GetName()] = located.Object
 	}
-	c.engine = engine.New(state.Over(nil), options)
-	return c
+	return &offline{Local(engine.New(state.Over(nil), options)), byScope}
 }
 
-func (c *offline) Storage(ctx context.Context, review *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error) {
+func (c local) Storage(ctx context.Context, review *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error) {
 	if errs := validation.StorageAccessReview(review); len(errs) > 0 {
 		return reviewv1.StorageAccessReviewStatus{}, errs.ToAggregate()
 	}
 	return predict.Storage(ctx, c.engine, anyone, review)
 }
 
-func (c *offline) Devices(ctx context.Context, review *reviewv1.DeviceClassReview) (reviewv1.DeviceClassReviewStatus, error) {
+func (c local) Devices(ctx context.Context, review *reviewv1.DeviceClassReview) (reviewv1.DeviceClassReviewStatus, error) {
 	if errs := validation.DeviceClassReview(review); len(errs) > 0 {
 		return reviewv1.DeviceClassReviewStatus{}, errs.ToAggregate()
 	}
@@ -64,11 +64,18 @@ func (c *offline) Devices(ctx context.Context, review *reviewv1.DeviceClassRevie
 func (c *offline) MayInspect(context.Context) (bool, error) { return true, nil }
 
 func (c *offline) Get(_ context.Context, kind *manifest.Kind, namespace, name string) (engine.Object, error) {
-	return c.objects[kind][types.NamespacedName{Namespace: namespace, Name: name}], nil
+	return c.objects[Scope{kind, namespace}][name], nil
 }
 
 func (c *offline) List(_ context.Context, kind *manifest.Kind, namespace string) ([]engine.Object, error) {
-	objects := slices.DeleteFunc(slices.Collect(maps.Values(c.objects[kind])), func(o engine.Object) bool { return namespace != "" && o.GetNamespace() != namespace })
+	objects := slices.Collect(maps.Values(c.objects[Scope{kind, namespace}]))
+	if namespace == "" {
+		for key, inNamespace := range c.objects {
+			if key.Kind == kind && key.Namespace != "" {
+				objects = slices.AppendSeq(objects, maps.Values(inNamespace))
+			}
+		}
+	}
 	slices.SortFunc(objects, byName)
 	return objects, nil
 }

@@ -65,7 +65,7 @@ func explainReview(err error, namespace string, inspects bool) error {
 }
 
 func (c *online) MayInspect(ctx context.Context) (bool, error) {
-	for _, resource := range []string{reviewv1.StorageAccessReviews, reviewv1.DeviceClassReviews} {
+	for _, resource := range reviewv1.Resources() {
 		review, err := c.access.Create(ctx, &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: reviewv1.VerbInspect, Group: reviewv1.GroupName, Resource: resource},
 		}}, metav1.CreateOptions{})

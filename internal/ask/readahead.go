@@ -20,13 +20,8 @@ const (
 // readAhead lists a kind in a namespace a page at a time, for as long as its objects keep being asked for.
 type readAhead struct {
 	*online
-	// shelves maps a shelfKey to its *shelf.
+	// shelves maps a Scope to its *shelf.
 	shelves sync.Map
-}
-
-type shelfKey struct {
-	kind      *manifest.Kind
-	namespace string
 }
 
 type shelf struct {
@@ -46,7 +41,7 @@ func ReadingAhead(config *rest.Config) (Cluster, error) {
 }
 
 func (c *readAhead) Get(ctx context.Context, kind *manifest.Kind, namespace, name string) (engine.Object, error) {
-	stored, _ := c.shelves.LoadOrStore(shelfKey{kind, namespace}, &shelf{objects: map[string]engine.Object{}})
+	stored, _ := c.shelves.LoadOrStore(Scope{kind, namespace}, &shelf{objects: map[string]engine.Object{}})
 	s := stored.(*shelf)
 	if object, known := s.lookUp(name); known {
 		return object, nil

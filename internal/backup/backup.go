@@ -11,7 +11,6 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/gzip"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/claimcheck/claimcheck/internal/manifest"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -39,11 +38,9 @@ type Object struct {
 // kinds maps the folders of the archive that are read.
 var kinds = func() map[string]*manifest.Kind {
 	folders := map[string]*manifest.Kind{}
-	for _, kind := range []*manifest.Kind{
-		manifest.Namespace, manifest.PersistentVolume, manifest.StorageClass, manifest.DeviceClass, manifest.Tenant,
-		manifest.PersistentVolumeClaim, manifest.ResourceClaim, manifest.ResourceClaimTemplate, manifest.StatefulSet,
-	} {
-		folders[schema.GroupResource{Group: schema.FromAPIVersionAndKind(kind.APIVersions[0], "").Group, Resource: kind.Resource}.String()] = kind
+	for _, kind := range append(manifest.ClaimKinds(),
+		manifest.Namespace, manifest.PersistentVolume, manifest.StorageClass, manifest.DeviceClass, manifest.Tenant, manifest.StatefulSet) {
+		folders[kind.GroupResource()] = kind
 	}
 	return folders
 }()

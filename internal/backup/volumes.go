@@ -20,6 +20,12 @@ const (
 	PodVolumeBackup = "PodVolumeBackup"
 )
 
+// The annotations that Velero puts on a claim in a backup, and takes off in a restore.
+const (
+	DataUploadAnnotation = "velero.io/data-upload-name"
+	SnapshotAnnotation   = "velero.io/volume-snapshot-name"
+)
+
 const maxListBytes = 256 << 20
 
 // VolumeInfo is how one volume was backed up.
@@ -51,27 +57,14 @@ func (v *Volumes) Info(claim *corev1.PersistentVolumeClaim) VolumeInfo {
 		return VolumeInfo{BackupMethod: NativeSnapshot}
 	case v.copied[claim.Namespace+"/"+claim.Name]:
 		return VolumeInfo{BackupMethod: PodVolumeBackup}
-	case metav1.HasAnnotation(claim.ObjectMeta, "velero.io/data-upload-name"):
+	case metav1.HasAnnotation(claim.ObjectMeta, DataUploadAnnotation):
 		return VolumeInfo{BackupMethod: CSISnapshot, SnapshotDataMoved: true}
-	case metav1.HasAnnotation(claim.ObjectMeta, "velero.io/volume-snapshot-name"):
+	case metav1.HasAnnotation(claim.ObjectMeta, SnapshotAnnotation):
 		return VolumeInfo{BackupMethod: CSISnapshot}
 	default:
 		return VolumeInfo{}
 	}
 }
-
-// file is one of a backup's files.
-type file struct{ suffix, downloadKind string }
-
-var (
-	archiveFile    = file{".tar.gz", "BackupContents"}
-	volumeInfoFile = file{"-volumeinfo.json.gz", "BackupVolumeInfos"}
-	snapshotsFile  = file{"-volumesnapshots.json.gz", "BackupVolumeSnapshots"}
-	podVolumesFile = file{"-podvolumebackups.json.gz", ""}
-)
-
-// opener gives fs.ErrNotExist for a file that the backup lacks.
-type opener func(file) (io.ReadCloser, error)
 
 // readVolumes returns nil if there is none of the files.
 func readVolumes(open opener) (*Volumes, error) {
@@ -117,18 +110,4 @@ func readList[T any](open opener, f file) (list []T, exists bool, _ error) {
 		return nil, false, fmt.Errorf("the backup's *%s is truncated, damaged or over %d MiB: %w", f.suffix, maxListBytes>>20, err)
 	}
 	return list, true, nil
-}
-
-func read(name string, open opener) (*Backup, error) {
-	archive, err := open(archiveFile)
-	if err != nil {
-		return nil, err
-	}
-	defer archive.Close()
-	b := &Backup{Name: name}
-	if err := b.readArchive(archive); err != nil {
-		return nil, err
-	}
-	b.Volumes, err = readVolumes(open)
-	return b, err
 }

@@ -88,7 +88,7 @@ func (r *Rotator) sync(ctx context.Context) error {
 			previousCertKey: previous.cert, previousKeyKey: previous.key,
 			bundleKey: slices.Concat(newest.cert, previous.cert),
 		}
-		if _, err := r.Secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: "claimcheck"}); err != nil {
+		if _, err := r.Secrets.Update(ctx, secret, metav1.UpdateOptions{}); err != nil {
 			return fmt.Errorf("storing a new certificate: %w", err)
 		}
 		klog.InfoS("Issued a serving certificate", "lifetime", r.Lifetime)

@@ -92,7 +92,7 @@ func (all targets) trust(ctx context.Context, bundle []byte) (differed bool, err
 		differed = true
 		encoded, patchErr := json.Marshal(patch)
 		if patchErr == nil {
-			_, patchErr = t.client.Patch(ctx, t.name, types.JSONPatchType, encoded, metav1.PatchOptions{FieldManager: "claimcheck"})
+			_, patchErr = t.client.Patch(ctx, t.name, types.JSONPatchType, encoded, metav1.PatchOptions{})
 		}
 		err = errors.Join(err, patchErr)
 	}

@@ -7,19 +7,22 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/manifest"
+	"github.com/claimcheck/claimcheck/internal/predict"
 	"github.com/claimcheck/claimcheck/internal/report"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// apply judges the request that applying the claim would make, and adds its notes to the result.
-func (a *Asker) apply(ctx context.Context, review reviewer, c claim, mayInspect bool, result *report.Result) (ask.Answer, error) {
-	existing, lookupErr := a.firstMissing(ctx, c)
-	result.Name = c.result().Name
-	created, byController, err := a.create(ctx, review, c, mayInspect)
+// judgeApply judges the request that applying the claim would make, and adds its notes to the result.
+func (a *Asker) judgeApply(ctx context.Context, review reviewer, c claim, mayInspect bool, result *report.Result) (ask.Answer, error) {
+	existing, name, lookupErr := a.lookUp(ctx, c)
+	if existing == nil {
+		c.Object.SetName(name)
+		result.Name = c.result().Name
+	}
+	created, byController, err := a.judgeCreate(ctx, review, c, mayInspect)
 	switch {
 	case err != nil:
 		return created, err
@@ -57,16 +60,18 @@ func (a *Asker) apply(ctx context.Context, review reviewer, c claim, mayInspect 
 	return unjudged, nil
 }
 
-// firstMissing returns the stored claim. If a StatefulSet grows, it returns none, and names the
-// claim after the first that the controller will create.
-func (a *Asker) firstMissing(ctx context.Context, c claim) (stored engine.Object, err error) {
+// lookUp returns the stored claim if nothing new will be created, and else the name to create. For
+// a StatefulSet that grows, that is the first claim that it lacks.
+func (a *Asker) lookUp(ctx context.Context, c claim) (stored engine.Object, missing string, err error) {
+	if c.Remade {
+		return nil, c.Object.GetName(), nil
+	}
 	for _, name := range append([]string{c.Object.GetName()}, c.Later...) {
 		if stored, err = a.Cluster.Get(ctx, manifest.KindOf(c.Object), c.Object.GetNamespace(), name); stored == nil {
-			c.Object.SetName(name)
-			return nil, err
+			return nil, name, err
 		}
 	}
-	return stored, nil
+	return stored, "", nil
 }
 
 func changesImmutable(written, stored engine.Object) bool {
@@ -84,8 +89,8 @@ func changesImmutable(written, stored engine.Object) bool {
 // applied lays the manifest over the stored claim, whose other fields an apply keeps.
 func applied(written engine.Object, stored *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
 	claim := written.DeepCopyObject().(*corev1.PersistentVolumeClaim)
-	claim.Labels, claim.Annotations = labels.Merge(stored.Labels, claim.Labels), labels.Merge(stored.Annotations, claim.Annotations)
-	claim.Finalizers, claim.OwnerReferences = stored.Finalizers, stored.OwnerReferences
+	claim.ObjectMeta = stored.ObjectMeta
+	predict.ApplyMetadata(claim, written)
 	claim.Spec.VolumeName = cmp.Or(claim.Spec.VolumeName, stored.Spec.VolumeName)
 	claim.Spec.StorageClassName = cmp.Or(claim.Spec.StorageClassName, stored.Spec.StorageClassName)
 	claim.Spec.Selector = cmp.Or(claim.Spec.Selector, stored.Spec.Selector)

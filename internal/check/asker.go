@@ -55,9 +55,9 @@ func (c *claim) result() report.Result {
 // reviewer asks a question, with whatever it assumes.
 type reviewer func(context.Context, ask.Question) (ask.Answer, error)
 
-// create judges the claim's creation. A template must also pass for the controller that makes
+// judgeCreate judges the claim's creation. A template must also pass for the controller that makes
 // claims from it. Without mayInspect, the subject stands in for the controllers.
-func (a *Asker) create(ctx context.Context, review reviewer, c claim, mayInspect bool) (_ ask.Answer, byController bool, _ error) {
+func (a *Asker) judgeCreate(ctx context.Context, review reviewer, c claim, mayInspect bool) (_ ask.Answer, byController bool, _ error) {
 	as := func(controller string) reviewv1.Inspection {
 		if controller == "" || !mayInspect {
 			return a.Subject
@@ -103,21 +103,20 @@ func changes(submitted, admitted engine.Object) (changed []string) {
 	return changed
 }
 
-// list reads every object of the kinds, concurrently.
-func (a *Asker) list(ctx context.Context, kinds ...*manifest.Kind) (map[*manifest.Kind][]engine.Object, error) {
+// list reads the objects of each scope, concurrently.
+func (a *Asker) list(ctx context.Context, scopes ...ask.Scope) (lists [][]engine.Object, _ error) {
 	type listing struct {
 		objects []engine.Object
 		err     error
 	}
-	lists := map[*manifest.Kind][]engine.Object{}
-	for i, listed := range ask.Each(kinds, a.Progress, func(kind *manifest.Kind) listing {
-		objects, err := a.Cluster.List(ctx, kind, "")
+	for _, listed := range ask.Each(scopes, a.Progress, func(scope ask.Scope) listing {
+		objects, err := a.Cluster.List(ctx, scope.Kind, scope.Namespace)
 		return listing{objects, err}
 	}) {
 		if listed.err != nil {
 			return nil, listed.err
 		}
-		lists[kinds[i]] = listed.objects
+		lists = append(lists, listed.objects)
 	}
 	return lists, nil
 }

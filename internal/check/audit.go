@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/manifest"
 	"github.com/claimcheck/claimcheck/internal/memory"
 	"github.com/claimcheck/claimcheck/internal/report"
@@ -22,26 +23,28 @@ import (
 // Audit reports what is wrong with the ownership of the cluster's volumes. It asks no review, so
 // it works before claimcheck is installed.
 func (a *Asker) Audit(ctx context.Context) (*report.Report, error) {
-	lists, err := a.list(ctx, manifest.PersistentVolume, manifest.PersistentVolumeClaim, manifest.Namespace, manifest.Tenant)
+	lists, err := a.list(ctx, ask.Scope{Kind: manifest.PersistentVolume}, ask.Scope{Kind: manifest.PersistentVolumeClaim},
+		ask.Scope{Kind: manifest.Namespace}, ask.Scope{Kind: manifest.Tenant})
 	if err != nil {
 		return nil, err
 	}
-	if len(lists[manifest.Namespace]) == 0 {
+	volumes, stored, namespaces, tenants := lists[0], lists[1], lists[2], lists[3]
+	if len(namespaces) == 0 {
 		return nil, errors.New("the state holds no Namespace; an audit needs pv,pvc,namespaces,tenants from all namespaces")
 	}
 	state, claims := &memory.Objects{}, map[types.NamespacedName]*corev1.PersistentVolumeClaim{}
-	for _, object := range append(lists[manifest.Namespace], lists[manifest.Tenant]...) {
+	for _, object := range append(namespaces, tenants...) {
 		state.Add(object)
 	}
-	for _, claim := range lists[manifest.PersistentVolumeClaim] {
+	for _, claim := range stored {
 		claims[types.NamespacedName{Namespace: claim.GetNamespace(), Name: claim.GetName()}] = claim.(*corev1.PersistentVolumeClaim)
 	}
 	readClaim := func(_ context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
 		return claims[types.NamespacedName{Namespace: namespace, Name: name}], nil
 	}
 
-	e, volumes := engine.New(state.Over(nil), engine.DefaultOptions()), lists[manifest.PersistentVolume]
-	r := &report.Report{Subject: report.Count(len(volumes), "volume", "volumes")}
+	e := engine.New(state.Over(nil), engine.DefaultOptions())
+	r := &report.Report{Headline: report.Count(len(volumes), "volume", "volumes")}
 	for _, object := range volumes {
 		volume := object.(*corev1.PersistentVolume)
 		audit, err := e.AuditVolume(ctx, volume, readClaim)
@@ -53,7 +56,7 @@ func (a *Asker) Audit(ctx context.Context) (*report.Report, error) {
 		}
 	}
 	if len(r.Results) == 0 {
-		r.Subject += ", no faults"
+		r.Headline += ", no faults"
 	}
 	return r, nil
 }

@@ -35,7 +35,7 @@ func (a *Asker) Classes(ctx context.Context, namespace string, storage, devices 
 		}
 	}
 	return &report.Report{
-		Subject: fmt.Sprintf("%s in namespace %s", report.Count(len(results), "class", "classes"), namespace),
+		Headline: fmt.Sprintf("%s in namespace %s", report.Count(len(results), "class", "classes"), namespace),
 		Results: ask.Each(results, a.Progress, func(result report.Result) report.Result {
 			answer, err := ask.Review(ctx, a.Cluster, ask.Question{Object: claimFor(&result, namespace), Inspection: a.Subject})
 			result.Conclude(answer.Verdict, err)

@@ -49,17 +49,9 @@ func (in *input) review(ctx context.Context, q ask.Question) (_ ask.Answer, err 
 		return ask.Review(ctx, in.cluster, q)
 	}
 	q.Assume = in.objects.Assumptions(q.Object)
+	q.Assume.Applied = true
 	if q.Assume.Tenant, err = in.tenant(ctx, q.Object.GetNamespace()); err != nil {
 		return ask.Answer{}, err
-	}
-	// Applying a volume without the tenant label leaves the label that it has in the cluster.
-	if volume := q.Assume.Volume; volume != nil && !metav1.HasLabel(volume.ObjectMeta, tenant.Label) {
-		q.Assume.Volume = nil
-		live, err := ask.Review(ctx, in.cluster, q)
-		if err != nil || live.Reason == reviewv1.ReasonCrossTenantVolume || live.Allowed && live.Rule == nil {
-			return live, err
-		}
-		q.Assume.Volume = volume
 	}
 	return ask.Review(ctx, in.cluster, q)
 }
@@ -83,10 +75,22 @@ func labelOf(namespace *corev1.Namespace) string {
 // probe learns the namespace's Tenant from reviews, which needs no permission to read namespaces.
 // If that Tenant does not exist yet, only assuming the right one resolves it.
 func (in *input) probe(ctx context.Context, namespace string) (*runtime.RawExtension, error) {
-	q := ask.Question{Object: &resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}}}
-	for _, name := range append([]string{""}, slices.Sorted(maps.Keys(in.tenants))...) {
-		q.Assume = &reviewv1.Assumptions{Tenant: in.tenants[name]}
-		if answer, err := ask.Review(ctx, in.cluster, q); err != nil || answer.Reason != reviewv1.ReasonTenantUnresolved {
+	assuming := func(name string) (ask.Answer, error) {
+		return ask.Review(ctx, in.cluster, ask.Question{
+			Object:     &resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}},
+			Inspection: reviewv1.Inspection{Assume: &reviewv1.Assumptions{Tenant: in.tenants[name]}},
+		})
+	}
+	answer, err := assuming("")
+	if err != nil || answer.Reason != reviewv1.ReasonTenantUnresolved {
+		return in.tenants[answer.Tenant], err
+	}
+	// Trying every Tenant for every namespace is for those who may not read the label.
+	if stored, _ := in.cluster.Get(ctx, manifest.Namespace, "", namespace); stored != nil {
+		return in.tenants[stored.GetLabels()[tenant.Label]], nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(in.tenants)) {
+		if answer, err := assuming(name); err != nil || answer.Reason != reviewv1.ReasonTenantUnresolved {
 			return in.tenants[answer.Tenant], err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/manifest"
@@ -27,10 +26,11 @@ func (a *Asker) Manifests(ctx context.Context, documents []*manifest.Document, n
 			continue
 		}
 		located.SetNamespace(cmp.Or(located.GetNamespace(), namespace))
-		claims = append(claims, claimsOf(located.Object, located.Document.Source)...)
+		claims = append(claims, claimsOf(located.Object, located.Document.Source())...)
 	}
-	if r.Subject = report.Count(len(claims), "claim", "claims"); len(claims) == 0 {
-		r.Subject = "No claims in the input"
+	r.NotChecked = append(r.NotChecked, templatesElsewhere(objects)...)
+	if r.Headline = report.Count(len(claims), "claim", "claims"); len(claims) == 0 {
+		r.Headline = "No claims in the input"
 		return r, nil
 	}
 
@@ -51,7 +51,7 @@ func (a *Asker) Manifests(ctx context.Context, documents []*manifest.Document, n
 	}
 	r.Results = ask.Each(claims, a.Progress, func(c claim) report.Result {
 		result := c.result()
-		answer, err := a.apply(ctx, input.review, c, mayInspect, &result)
+		answer, err := a.judgeApply(ctx, input.review, c, mayInspect, &result)
 		result.Classes = answer.Classes
 		result.Conclude(answer.Verdict, err)
 		return result
@@ -61,26 +61,5 @@ func (a *Asker) Manifests(ctx context.Context, documents []*manifest.Document, n
 
 func mentionsClaimTemplate(d *manifest.Document) bool {
 	text := bytes.ToLower(d.JSON)
-	return bytes.Contains(text, []byte("volumeclaimtemplate")) || bytes.Contains(text, []byte(`"ephemeral"`))
-}
-
-// claimMakers are the custom kinds that are known to make claims, by group.
-var claimMakers = map[string][]string{"cdi.kubevirt.io": {"DataVolume"}, "kubevirt.io": {"VirtualMachine"}}
-
-func notChecked(documents []*manifest.Document) (list manifest.Problems) {
-	for _, d := range documents {
-		var why string
-		switch group := d.GroupVersionKind().Group; {
-		case slices.Contains(claimMakers[group], d.Kind) || d.IsCustom() && bytes.Contains(d.JSON, []byte(`"volumeClaimTemplate`)):
-			why = "its own controller makes claims, which admission will judge"
-		case d.Kind == "Template" && bytes.Contains(d.JSON, []byte("Claim")):
-			why = "its objects have parameters; check the output of `oc process`"
-		case d.Kind == "Kustomization" && group == "kustomize.config.k8s.io":
-			why = "it may change the other files; check the output of `kubectl kustomize`"
-		default:
-			continue
-		}
-		list = append(list, manifest.Problem{Source: d.Source, Message: strings.TrimSpace(d.Kind+" "+d.Name) + ": " + why})
-	}
-	return list
+	return bytes.Contains(text, []byte("claimtemplate")) || bytes.Contains(text, []byte(`"ephemeral"`))
 }

@@ -2,18 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"sync"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cli-runtime/pkg/printers"
 	"k8s.io/client-go/rest"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
@@ -24,9 +17,6 @@ import (
 
 func (o *options) asker() (*check.Asker, error) {
 	subject := reviewv1.Inspection{User: o.user, Groups: o.groups, Trace: o.explain}
-	if len(o.groups) > 0 {
-		subject.User = cmp.Or(o.user, ask.AnyUser)
-	}
 	cluster, err := o.cluster()
 	return &check.Asker{Cluster: cluster, Subject: subject, Progress: o.progress()}, err
 }
@@ -82,36 +72,4 @@ func (o *options) completeNamespaces(command *cobra.Command, _ []string, _ strin
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-// progress draws a bar on a terminal, once the work has taken a moment.
-func (o *options) progress() ask.Progress {
-	if !printers.IsTerminal(o.ErrOut) {
-		return nil
-	}
-	var bar *progressbar.ProgressBar
-	started := time.Now()
-	return func(done, total int) {
-		if bar == nil && done < total && time.Since(started) > 500*time.Millisecond {
-			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(o.ErrOut), progressbar.OptionShowCount(),
-				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))
-		}
-		if bar != nil {
-			_ = bar.Set(done) // A bar that cannot be drawn is no loss.
-		}
-	}
-}
-
-// warnings keeps the server's warnings, apart from those that repeat a denial.
-type warnings struct {
-	lock  sync.Mutex
-	texts []string
-}
-
-func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
-	w.lock.Lock()
-	defer w.lock.Unlock()
-	if !strings.HasPrefix(text, reviewv1.DenialWarning) && !slices.Contains(w.texts, text) {
-		w.texts = append(w.texts, text)
-	}
 }

@@ -20,15 +20,13 @@ import (
 	"github.com/claimcheck/claimcheck/internal/served"
 	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // readTimeout is below the webhooks' timeout, so that the caller learns what could not be read.
 const readTimeout = 5 * time.Second
 
-type object interface {
-	metav1.Object
-	runtime.Object
-}
+type object = engine.Object
 
 // source reads one cluster-scoped resource from kube-apiserver.
 type source struct{ resource served.Resource }

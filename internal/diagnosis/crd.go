@@ -37,7 +37,8 @@ func (s *schema) keeps(path []string) bool {
 	}
 }
 
-func (m *Monitor) tenantFieldsPruned(ctx context.Context) (bool, error) {
+// checkTenantCRD reports whether the CRD prunes rules, and has the cache follow a change of it.
+func (m *Monitor) checkTenantCRD(ctx context.Context) (bool, error) {
 	var crd struct {
 		Metadata struct {
 			Generation int64 `json:"generation"`
@@ -53,10 +54,7 @@ func (m *Monitor) tenantFieldsPruned(ctx context.Context) (bool, error) {
 	}
 	err := m.read(ctx, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"+tenant.Resource+"."+tenant.SchemeGroupVersion.Group, &crd)
 	if err == nil || apierrors.IsNotFound(err) {
-		if m.crdGeneration != nil && *m.crdGeneration != crd.Metadata.Generation && crd.Metadata.Generation > 1 {
-			m.state.TenantCRDChanged()
-		}
-		m.crdGeneration = new(crd.Metadata.Generation)
+		m.refillTenantsIfChanged(crd.Metadata.Generation)
 	}
 	if err != nil {
 		return false, err
@@ -67,6 +65,14 @@ func (m *Monitor) tenantFieldsPruned(ctx context.Context) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// refillTenantsIfChanged takes 0 for a missing CRD. A new one has no Tenants to read again.
+func (m *Monitor) refillTenantsIfChanged(generation int64) {
+	if m.crdGeneration != nil && *m.crdGeneration != generation && generation > 1 {
+		m.state.TenantCRDChanged()
+	}
+	m.crdGeneration = &generation
 }
 
 func (m *Monitor) read(ctx context.Context, path string, into any) error {

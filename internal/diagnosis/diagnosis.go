@@ -77,7 +77,7 @@ func (m *Monitor) Run(ctx context.Context) {
 		return found.Claims, err
 	})
 	go m.watch(ctx, DeviceAPITooOld, interval, m.deviceAPITooOld)
-	m.watch(ctx, TenantFieldsPruned, interval, m.tenantFieldsPruned)
+	m.watch(ctx, TenantFieldsPruned, interval, m.checkTenantCRD)
 }
 
 func (m *Monitor) watch(ctx context.Context, problem Problem, every time.Duration, check func(context.Context) (bool, error)) {

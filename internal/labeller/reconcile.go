@@ -39,7 +39,7 @@ func (l *Labeller) reconcile(ctx context.Context, name string) (again bool, _ er
 	case engine.Contradicted:
 		if l.remember(finding{sketch, ownership.Tenant}) {
 			metrics.LabelActions.WithLabelValues("contradicted").Inc()
-			l.warn(volume, "TenantLabelContradicted", fmt.Sprintf("the label %s is %q, but spec.claimRef names a claim in namespace %q, which is not that Tenant's; "+
+			l.warn(volume, ownership.Tenant, "TenantLabelContradicted", fmt.Sprintf("the label %s is %q, but spec.claimRef names a claim in namespace %q, which is not that Tenant's; "+
 				"correct the claimRef, or move the volume by changing the label", tenant.Label, label, sketch.ClaimNamespace))
 		}
 		// The binder marks the claim Bound last, and that changes nothing on the volume.
@@ -47,7 +47,7 @@ func (l *Labeller) reconcile(ctx context.Context, name string) (again bool, _ er
 	}
 
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"labels":{%q:%q}}}`, volume.ResourceVersion, tenant.Label, ownership.Tenant)
-	_, err = l.client.PersistentVolumes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "claimcheck"})
+	_, err = l.client.PersistentVolumes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 	switch {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
 		return true, nil
@@ -55,7 +55,7 @@ func (l *Labeller) reconcile(ctx context.Context, name string) (again bool, _ er
 		return false, err
 	case ownership.Standing == engine.Mislabelled:
 		metrics.LabelActions.WithLabelValues("corrected").Inc()
-		l.warn(volume, "TenantLabelCorrected", fmt.Sprintf("changed the label %s from %q to %q, whose claim is Bound to the volume", tenant.Label, label, ownership.Tenant))
+		l.warn(volume, ownership.Tenant, "TenantLabelCorrected", fmt.Sprintf("changed the label %s from %q to %q, whose claim is Bound to the volume", tenant.Label, label, ownership.Tenant))
 	default:
 		metrics.LabelActions.WithLabelValues("labelled").Inc()
 		klog.V(2).InfoS("Labelled a volume", "volume", name, "tenant", ownership.Tenant)
@@ -74,9 +74,10 @@ func (l *Labeller) readClaim(ctx context.Context, namespace, name string) (*core
 	return claim, err
 }
 
-func (l *Labeller) warn(volume *corev1.PersistentVolume, reason, message string) {
+func (l *Labeller) warn(volume *corev1.PersistentVolume, tenantName, reason, message string) {
 	klog.InfoS("A volume's label disagreed with its claimRef", "volume", volume.Name, "reason", reason, "message", message)
 	l.events.Record(events.Event{
+		Tenant: tenantName,
 		Object: corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolume", Name: volume.Name, UID: volume.UID},
 		Type:   corev1.EventTypeWarning, Reason: reason, Message: message,
 	})

@@ -16,9 +16,9 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// Known returns the document's kind, or nil for one that claimcheck passes over. It refuses what
+// known returns the document's kind, or nil for one that claimcheck passes over. It refuses what
 // may be a slip for a kind that matters.
-func (d *Document) Known() (*Kind, error) {
+func (d *Document) known() (*Kind, error) {
 	kind, group := kindsByName[d.Kind], d.GroupVersionKind().Group
 	if kind != nil && slices.Contains(kind.APIVersions, d.APIVersion) {
 		return kind, nil
@@ -69,7 +69,7 @@ func (d *Document) decode(into any, strict bool) (problems Problems) {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return Problems{d.problemAt(mismatch.Field, fmt.Sprintf("%s: found %s, expected %s", mismatch.Field, mismatch.Value, mismatch.Type.Kind()))}
 	} else if err != nil {
-		return Problems{{d.Source, fmt.Sprintf("invalid %s: %v", d.Kind, err)}}
+		return Problems{{d.Source(), fmt.Sprintf("invalid %s: %v", d.Kind, err)}}
 	}
 	for _, fault := range faults {
 		// A newer cluster may report more in a status.
@@ -89,7 +89,7 @@ type Located struct {
 // Objects decodes the documents of known kinds that wanted accepts.
 func Objects(documents []*Document, wanted func(*Document, *Kind) bool) (objects []Located, problems Problems) {
 	for _, d := range documents {
-		kind, err := d.Known()
+		kind, err := d.known()
 		if problem, ok := errors.AsType[Problem](err); ok {
 			problems = append(problems, problem)
 		}

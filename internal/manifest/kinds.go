@@ -1,12 +1,17 @@
 package manifest
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
@@ -71,6 +76,18 @@ func register[T any, P interface {
 }](name, resource string, apiVersions []string, role Role) *Kind {
 	kindsByName[name] = &Kind{name, resource, apiVersions, role, func() engine.Object { return P(new(T)) }}
 	return kindsByName[name]
+}
+
+// ClaimKinds returns the kinds that reviews are about.
+func ClaimKinds() []*Kind {
+	kinds := slices.DeleteFunc(slices.Collect(maps.Values(kindsByName)), func(k *Kind) bool { return k.Role != Claim })
+	slices.SortFunc(kinds, func(a, b *Kind) int { return strings.Compare(a.Name, b.Name) })
+	return kinds
+}
+
+// GroupResource gives "resourceclaims.resource.k8s.io".
+func (k *Kind) GroupResource() string {
+	return schema.GroupResource{Group: schema.FromAPIVersionAndKind(k.APIVersions[0], k.Name).Group, Resource: k.Resource}.String()
 }
 
 // KindOf returns the kind of an object that has its TypeMeta.

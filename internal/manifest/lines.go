@@ -7,9 +7,17 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 )
 
+// Source returns the place where the object starts.
+func (d *Document) Source() Source {
+	if d.isItem && d.tree() != nil {
+		return Source{d.File, d.linesBefore + d.tree().Line}
+	}
+	return Source{d.File, d.line}
+}
+
 // At returns the place of a field such as "spec.rules[0].enforce", or of the nearest one above it.
 func (d *Document) At(path string) Source {
-	source, node := d.Source, d.tree()
+	source, node := d.Source(), d.tree()
 	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
 		key, value := entry(node, step)
 		if value == nil {

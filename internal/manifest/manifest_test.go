@@ -21,7 +21,7 @@ func summarise(text string) string {
 	objects, undecoded := Objects(documents, IsState)
 	var parts []string
 	for _, object := range objects {
-		parts = append(parts, fmt.Sprintf("%s@%d", object.GetName(), object.Document.Source.Line))
+		parts = append(parts, fmt.Sprintf("%s@%d", object.GetName(), object.Document.Source().Line))
 	}
 	for _, problem := range append(unread, undecoded...) {
 		parts = append(parts, problem.Error())

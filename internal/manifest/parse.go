@@ -24,11 +24,14 @@ import (
 type Document struct {
 	metav1.TypeMeta
 	// Name is metadata.name, if that is text.
-	Name   string
-	Source Source
-	JSON   []byte
+	Name string
+	File string
+	JSON []byte
 
-	// tree gives the object's YAML nodes, which only lists and errors need, or nil.
+	// line is where the object starts or, for an item, its list.
+	line   int
+	isItem bool
+	// tree gives the object's YAML nodes, or nil. They are large, and only lines need them.
 	tree func() *yamlv3.Node
 	// linesBefore is what to add to a node's line.
 	linesBefore int
@@ -105,8 +108,8 @@ func (c chunk) firstLine() int {
 }
 
 func (c chunk) parse(file string) ([]*Document, Problems) {
-	d := &Document{Source: Source{file, c.firstLine()}, JSON: c.text, linesBefore: c.linesBefore}
-	if d.Source.Line == 0 {
+	d := &Document{File: file, line: c.firstLine(), JSON: c.text, linesBefore: c.linesBefore}
+	if d.line == 0 {
 		return nil, nil
 	}
 	d.tree = sync.OnceValue(func() *yamlv3.Node {
@@ -138,7 +141,7 @@ var yamlLine = regexp.MustCompile(`line (\d+):? ?`)
 
 // yamlProblem turns the parser's line numbers into the file's.
 func (d *Document) yamlProblem(err error) Problem {
-	problem, located := Problem{Source: d.Source}, false
+	problem, located := Problem{Source: d.Source()}, false
 	message := strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "").Replace(err.Error())
 	message, _, _ = strings.Cut(message, "\n")
 	problem.Message = "invalid YAML: " + yamlLine.ReplaceAllStringFunc(message, func(match string) string {
@@ -163,12 +166,12 @@ func (d *Document) flatten(inherited metav1.TypeMeta) (documents []*Document, pr
 		Spec json.RawMessage `json:"spec"`
 	}{TypeMeta: inherited}
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(d.JSON, &header); err != nil {
-		return nil, Problems{{d.Source, "not a Kubernetes object: it must be a map, with text in apiVersion and kind and a map in metadata"}}
+		return nil, Problems{{d.Source(), "not a Kubernetes object: it must be a map, with text in apiVersion and kind and a map in metadata"}}
 	}
 	if d.TypeMeta = header.TypeMeta; header.Metadata != nil {
 		_ = json.Unmarshal(header.Metadata.Name, &d.Name) // Decoding the object reports a bad name.
 	}
-	if d.Kind == "" && strings.HasPrefix(strings.ToLower(filepath.Base(d.Source.File)), "kustomization.") {
+	if d.Kind == "" && strings.HasPrefix(strings.ToLower(filepath.Base(d.File)), "kustomization.") {
 		d.APIVersion, d.Kind = "kustomize.config.k8s.io/v1beta1", "Kustomization"
 	}
 	itemKind, isList := strings.CutSuffix(d.Kind, "List")
@@ -176,7 +179,7 @@ func (d *Document) flatten(inherited metav1.TypeMeta) (documents []*Document, pr
 	case d.repeatedKey != nil && (isList || strings.Contains(d.repeatedKey.Message, `"kind"`) || strings.Contains(d.repeatedKey.Message, `"apiVersion"`)):
 		return nil, Problems{{d.repeatedKey.Source, d.repeatedKey.Message + `; is a "---" missing?`}}
 	case d.Kind == "" && (header.Metadata != nil || header.Spec != nil || header.Items != nil):
-		return nil, Problems{{d.Source, "the object has no kind"}}
+		return nil, Problems{{d.Source(), "the object has no kind"}}
 	case d.Kind == "":
 		// Folders of manifests also hold the likes of values.yaml.
 		return nil, nil
@@ -188,13 +191,9 @@ func (d *Document) flatten(inherited metav1.TypeMeta) (documents []*Document, pr
 	if json.Unmarshal(header.Items, &items) != nil {
 		return nil, Problems{d.problemAt("items", "items must be a list")}
 	}
-	list := child(d.tree(), "items")
 	for i, encoded := range items {
-		item := &Document{Source: d.Source, JSON: encoded, linesBefore: d.linesBefore}
-		node := child(list, strconv.Itoa(i))
-		if item.tree = func() *yamlv3.Node { return node }; node != nil {
-			item.Source.Line = d.linesBefore + node.Line
-		}
+		item := &Document{File: d.File, line: d.line, isItem: true, JSON: encoded, linesBefore: d.linesBefore}
+		item.tree = func() *yamlv3.Node { return child(child(d.tree(), "items"), strconv.Itoa(i)) }
 		found, failures := item.flatten(metav1.TypeMeta{APIVersion: d.APIVersion, Kind: itemKind})
 		documents, problems = append(documents, found...), append(problems, failures...)
 	}

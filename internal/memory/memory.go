@@ -3,6 +3,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -23,7 +24,7 @@ type Objects struct {
 	Volumes        map[string]*corev1.PersistentVolume
 	StorageClasses map[string]*storagev1.StorageClass
 	DeviceClasses  map[string]*resourcev1.DeviceClass
-	Configurations map[string]*tenant.CapsuleConfiguration
+	configurations map[string]*tenant.CapsuleConfiguration
 }
 
 // Add takes in the objects of the kinds that the engine reads, and passes over the rest. A later
@@ -46,7 +47,7 @@ func (o *Objects) Add(objects ...metav1.Object) {
 		case *resourcev1.DeviceClass:
 			put(&o.DeviceClasses, name, object)
 		case *tenant.CapsuleConfiguration:
-			put(&o.Configurations, name, object)
+			put(&o.configurations, name, object)
 		}
 	}
 }
@@ -83,7 +84,17 @@ func (s *state) Policy(ctx context.Context, name string) (*engine.Policy, error)
 }
 
 func (s *state) Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
-	return get(ctx, name, s.objects.Volumes, s.base, engine.State.Volume)
+	volume, err := get(ctx, name, s.objects.Volumes, s.base, engine.State.Volume)
+	if volume == nil {
+		return nil, err
+	}
+	// A volume from a file lacks the API's defaults, which a condition can see.
+	defaulted := *volume
+	defaulted.APIVersion, defaulted.Kind = "v1", "PersistentVolume"
+	defaulted.Spec.PersistentVolumeReclaimPolicy = cmp.Or(volume.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
+	defaulted.Spec.VolumeMode = cmp.Or(volume.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
+	defaulted.Status.Phase = cmp.Or(volume.Status.Phase, corev1.VolumePending)
+	return &defaulted, err
 }
 
 func (s *state) StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
@@ -95,7 +106,7 @@ func (s *state) DeviceClass(ctx context.Context, name string) (*resourcev1.Devic
 }
 
 func (s *state) Configuration(ctx context.Context, name string) (*tenant.CapsuleConfiguration, error) {
-	return get(ctx, name, s.objects.Configurations, s.base, engine.State.Configuration)
+	return get(ctx, name, s.objects.configurations, s.base, engine.State.Configuration)
 }
 
 func (s *state) StorageClasses(ctx context.Context) ([]*storagev1.StorageClass, error) {

@@ -24,7 +24,7 @@ var (
 		Buckets: prometheus.ExponentialBuckets(0.0001, 3, 11),
 	}, []string{"path", "kind"})
 	Rejected = factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "claimcheck_rejected_requests_total", Help: "Requests refused for their size or number, by listener and HTTP status.",
+		Name: "claimcheck_rejected_requests_total", Help: "Requests refused as too large, too many or malformed, by listener and HTTP status.",
 	}, []string{"listener", "code"})
 	BrokenPolicies = factory.NewGauge(prometheus.GaugeOpts{
 		Name: "claimcheck_broken_policies", Help: "Stored Tenants with an invalid rule or class list.",

@@ -90,9 +90,6 @@ func (c *testCase) question() (ask.Question, error) {
 	if _, isStorage := q.Object.(*corev1.PersistentVolumeClaim); !isStorage && (q.Update || q.Old != nil) {
 		return q, errors.New("only updates of a PersistentVolumeClaim are judged")
 	}
-	if len(q.Groups) > 0 {
-		q.User = cmp.Or(q.User, ask.AnyUser)
-	}
 	q.Object.SetNamespace(cmp.Or(c.Namespace, q.Object.GetNamespace(), metav1.NamespaceDefault))
 	q.Trace = true
 	return q, nil

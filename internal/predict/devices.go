@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 
@@ -16,17 +15,14 @@ import (
 // Devices answers a valid DeviceClassReview that caller asks.
 func Devices(ctx context.Context, e *engine.Engine, caller authenticationv1.UserInfo, review *reviewv1.DeviceClassReview) (reviewv1.DeviceClassReviewStatus, error) {
 	spec := &review.Spec
-	e, err := assuming(ctx, e, review.Namespace, spec.Assume)
+	e, request, err := begin(ctx, e, caller, review.Namespace, &spec.Inspection)
 	if err != nil {
 		return reviewv1.DeviceClassReviewStatus{}, err
 	}
 	object := newDeviceObject(spec)
 	object.SetNamespace(review.Namespace)
 	defaultRequests(engine.DeviceRequests(object))
-	result, err := e.Devices(ctx, engine.Admit, engine.DeviceRequest{
-		Request: engine.Request{Operation: admissionv1.Create, Namespace: review.Namespace, User: subject(caller, &spec.Inspection), Predicted: true, Trace: spec.Trace},
-		Object:  object,
-	})
+	result, err := e.Devices(ctx, engine.Admit, engine.DeviceRequest{Request: request, Object: object})
 	status := reviewv1.DeviceClassReviewStatus{Verdict: result.Verdict, Classes: result.Classes}
 	status.Claim, _ = result.Mutated.(*resourcev1.ResourceClaim)
 	status.Template, _ = result.Mutated.(*resourcev1.ResourceClaimTemplate)

@@ -22,20 +22,12 @@ const protectionFinalizer = "kubernetes.io/pvc-protection"
 // Storage answers a valid StorageAccessReview that caller asks.
 func Storage(ctx context.Context, e *engine.Engine, caller authenticationv1.UserInfo, review *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error) {
 	spec := &review.Spec
-	e, err := assuming(ctx, e, review.Namespace, spec.Assume)
+	e, begun, err := begin(ctx, e, caller, review.Namespace, &spec.Inspection)
 	if err != nil {
 		return reviewv1.StorageAccessReviewStatus{}, err
 	}
-	request := engine.StorageRequest{
-		Request: engine.Request{
-			Operation: cmp.Or(spec.Operation, admissionv1.Create),
-			Namespace: review.Namespace,
-			User:      subject(caller, &spec.Inspection),
-			Predicted: true,
-			Trace:     spec.Trace,
-		},
-		Claim: withDefaults(spec.Claim, review.Namespace),
-	}
+	request := engine.StorageRequest{Request: begun, Claim: withDefaults(spec.Claim, review.Namespace)}
+	request.Operation = cmp.Or(spec.Operation, request.Operation)
 	if request.Operation == admissionv1.Update {
 		prepareUpdate(&request, spec.OldClaim)
 	} else if err := prepareCreate(ctx, e.State(), &request); err != nil {

@@ -77,15 +77,13 @@ type Report struct {
 	Errors     manifest.Problems `json:"errors,omitempty"`
 	Notes      []string          `json:"notes,omitempty"`
 
-	// Subject says what was looked at, such as "3 claims".
-	Subject string `json:"-"`
+	// Headline says what was looked at, such as "3 claims".
+	Headline string `json:"-"`
 }
 
-// Note adds a note, unless the report has it.
+// Note adds a note.
 func (r *Report) Note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(r.Notes, note) {
-		r.Notes = append(r.Notes, note)
-	}
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
 // Count gives "1 claim" or "2 claims".
@@ -98,7 +96,7 @@ func Count(n int, one, many string) string {
 
 // The exit statuses.
 const (
-	ExitDenied     = 1
+	exitDenied     = 1
 	ExitCannotTell = 2
 )
 
@@ -108,7 +106,7 @@ func (r *Report) ExitStatus() int {
 	case len(r.Errors) > 0 || slices.ContainsFunc(r.Results, func(result Result) bool { return result.Outcome == Unknown }):
 		return ExitCannotTell
 	case slices.ContainsFunc(r.Results, func(result Result) bool { return result.Outcome.isBad() }):
-		return ExitDenied
+		return exitDenied
 	default:
 		return 0
 	}
@@ -134,7 +132,7 @@ func (r *Report) summary() string {
 	if len(r.Errors) > 0 {
 		parts = append(parts, Count(len(r.Errors), "error", "errors"))
 	}
-	return strings.TrimSuffix(r.Subject+": "+strings.Join(parts, ", "), ": ") + "."
+	return strings.TrimSuffix(r.Headline+": "+strings.Join(parts, ", "), ": ") + "."
 }
 
 // describe gives "allowed", or the reason.

@@ -50,7 +50,7 @@ func (o *Options) prepare(stored *corev1.PersistentVolumeClaim, info backup.Volu
 	claim := stored.DeepCopy()
 	for _, annotation := range []string{
 		binder.AnnBindCompleted, binder.AnnBoundByController, binder.AnnSelectedNode, binder.AnnStorageProvisioner, binder.AnnBetaStorageProvisioner,
-		"velero.io/volume-snapshot-name", "velero.io/data-upload-name",
+		backup.SnapshotAnnotation, backup.DataUploadAnnotation,
 	} {
 		delete(claim.Annotations, annotation)
 	}

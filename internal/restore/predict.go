@@ -34,8 +34,8 @@ type Predictor struct {
 	Options
 	// Subject is Velero. Without a user, it is whoever asks.
 	Subject reviewv1.Inspection
-	// Created are the namespaces and classes that the restore will have made by then.
-	Created memory.Objects
+	// created are the namespaces and classes that the restore will have made by then.
+	created memory.Objects
 }
 
 // Judge asks about each request that Velero will make for the item, up to the first denial.
@@ -55,7 +55,7 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 		return answer, err
 	}
 	q := ask.Question{Object: object, Inspection: p.Subject}
-	q.Assume = p.Created.Assumptions(object)
+	q.Assume = p.created.Assumptions(object)
 	claim, isStorage := object.(*corev1.PersistentVolumeClaim)
 	if !isStorage {
 		return ask.Review(ctx, p.Cluster, q)

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/backup"
@@ -64,7 +65,7 @@ func (p *Predictor) Preflight(ctx context.Context, b *backup.Backup, filter Filt
 	}
 	slices.SortFunc(claims, func(a, b backup.Object) int { return strings.Compare(a.Entry, b.Entry) })
 
-	r := &report.Report{Subject: fmt.Sprintf("%s in backup %s", report.Count(len(claims), "claim", "claims"), b.Name)}
+	r := &report.Report{Headline: fmt.Sprintf("%s in backup %s", report.Count(len(claims), "claim", "claims"), b.Name)}
 	r.Results = ask.Each(claims, progress, func(object backup.Object) report.Result {
 		stored, isStorage := object.Object.(*corev1.PersistentVolumeClaim)
 		if !isStorage {
@@ -83,11 +84,16 @@ func (p *Predictor) Preflight(ctx context.Context, b *backup.Backup, filter Filt
 
 // checkNames refuses a filter or mapping that names nothing: the answer would be about another restore.
 func checkNames(b *backup.Backup, filter Filter, mapping map[string]string) error {
-	patterns := slices.DeleteFunc(slices.Clone(filter.Include), func(pattern string) bool { return pattern == "*" })
-	for _, pattern := range slices.AppendSeq(patterns, maps.Keys(mapping)) {
-		if !slices.ContainsFunc(b.Objects, func(o backup.Object) bool {
-			return Filter{Include: []string{pattern}}.selects(o.GetNamespace()) || manifest.KindOf(o.Object) == manifest.Namespace && Filter{Include: []string{pattern}}.selects(o.GetName())
-		}) {
+	present := sets.New[string]()
+	for _, object := range b.Objects {
+		if manifest.KindOf(object.Object) == manifest.Namespace {
+			present.Insert(object.GetName())
+		} else if object.GetNamespace() != "" {
+			present.Insert(object.GetNamespace())
+		}
+	}
+	for _, pattern := range slices.AppendSeq(slices.Clone(filter.Include), maps.Keys(mapping)) {
+		if pattern != "*" && !present.Has(pattern) && !slices.ContainsFunc(present.UnsortedList(), Filter{Include: []string{pattern}}.selects) {
 			return fmt.Errorf("backup %q has no namespace %q", b.Name, pattern)
 		}
 	}
@@ -112,7 +118,7 @@ func (p *Predictor) classMapping(ctx context.Context) (map[string]string, error)
 }
 
 func (p *Predictor) requireClass(ctx context.Context, name string, result *report.Result) {
-	if class, err := p.Cluster.Get(ctx, manifest.StorageClass, "", name); class == nil && p.Created.StorageClasses[name] == nil {
+	if class, err := p.Cluster.Get(ctx, manifest.StorageClass, "", name); class == nil && p.created.StorageClasses[name] == nil {
 		result.Fix, result.Notes = "", nil
 		result.Conclude(reviewv1.Verdict{Decision: reviewv1.Decision{
 			Reason:  reasonMappedClassNotFound,
@@ -144,7 +150,7 @@ func (p *Predictor) gatherCreated(ctx context.Context, b *backup.Backup, filter 
 			if live, err := p.Cluster.Get(ctx, kind, "", name); err != nil {
 				return err
 			} else if live == nil {
-				p.Created.Add(object)
+				p.created.Add(object)
 			}
 		}
 	}
@@ -156,16 +162,17 @@ func (p *Predictor) nameTheUnforeseen(r *report.Report, b *backup.Backup, filter
 	for i := range r.Results {
 		restored[r.Results[i].Namespace+"/"+r.Results[i].Name] = true
 	}
+	if slices.ContainsFunc(b.Objects, func(o backup.Object) bool { return manifest.KindOf(o.Object) == manifest.Tenant }) {
+		r.Note("the Tenants in the backup do not count, since Velero restores them after the claims; to use them, first restore with " +
+			"--include-resources tenants.capsule.clastix.io,storageclasses,deviceclasses")
+	}
 	for _, object := range b.Objects {
-		switch kind := manifest.KindOf(object.Object); {
-		case kind == manifest.Tenant:
-			r.Note("the Tenants in the backup do not count, since Velero restores them after the claims; to use them, first restore with " +
-				"--include-resources tenants.capsule.clastix.io,storageclasses,deviceclasses")
-		case kind == manifest.StatefulSet && filter.selects(object.GetNamespace()):
-			for _, claim := range workload.Claims(object.Object) {
-				if name := p.Target(object.GetNamespace()) + "/" + claim.Object.GetName(); !restored[name] {
-					r.NotChecked = append(r.NotChecked, manifest.Problem{Message: fmt.Sprintf("%s: its controller, not Velero, will create the claim %s", claim.Owner, name)})
-				}
+		if manifest.KindOf(object.Object) != manifest.StatefulSet || !filter.selects(object.GetNamespace()) {
+			continue
+		}
+		for _, claim := range workload.Claims(object.Object) {
+			if name := p.Target(object.GetNamespace()) + "/" + claim.Object.GetName(); !restored[name] {
+				r.NotChecked = append(r.NotChecked, manifest.Problem{Message: fmt.Sprintf("%s: its controller, not Velero, will create the claim %s", claim.Owner, name)})
 			}
 		}
 	}

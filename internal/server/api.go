@@ -30,9 +30,6 @@ var (
 func newScheme() *runtime.Scheme {
 	s := runtime.NewScheme()
 	utilruntime.Must(reviewv1.AddToScheme(s))
-	// With one version and no storage, the served types are their own hub, and nothing is converted.
-	s.AddKnownTypes(schema.GroupVersion{Group: reviewv1.GroupName, Version: runtime.APIVersionInternal},
-		&reviewv1.StorageAccessReview{}, &reviewv1.DeviceClassReview{})
 	utilruntime.Must(s.SetVersionPriority(reviewv1.SchemeGroupVersion))
 	unversioned := schema.GroupVersion{Version: "v1"}
 	metav1.AddToGroupVersion(s, unversioned)

@@ -32,6 +32,7 @@ func (c creators) add(resource string, storage registry.Storage) error {
 	}
 	convertor := runtime.UnsafeObjectConvertor(scheme)
 	fields, err := managedfields.NewDefaultFieldManager(noFields{empty}, convertor, scheme, scheme, kind, version, "", nil)
+	// With one version and no storage, the served types are their own hub, and nothing is converted.
 	c[resource] = handlers.CreateResource(storage, &handlers.RequestScope{
 		Namer:      handlers.ContextBasedNaming{Namer: meta.NewAccessor()},
 		Serializer: textCodecs{codecs}, ParameterCodec: metav1.ParameterCodec,

@@ -49,7 +49,9 @@ func Run(stop context.Context, o *Options) error {
 		return err
 	}
 	// A client-side rate limit would cap the claims that name a volume, at one live read each.
-	config.QPS, config.ContentType, config.UserAgent = -1, runtime.ContentTypeProtobuf, name+"/"+version.String()
+	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
+	// kube-apiserver takes the name of the field manager from this.
+	config.UserAgent = name + "/" + version.String()
 
 	// Everything goes on for a while after stop.
 	ctx, cancel := context.WithCancel(context.Background())

@@ -91,7 +91,7 @@ func (u *Unblocker) help(ctx context.Context, r refusal) error {
 		// Older provisioners read only the beta annotation. The binder sets both.
 		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%[4]q,%[3]q:%[4]q}}}`,
 			claim.ResourceVersion, binder.AnnStorageProvisioner, binder.AnnBetaStorageProvisioner, provisioner)
-		if _, err := claims.Patch(ctx, claim.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "claimcheck"}); err != nil {
+		if _, err := claims.Patch(ctx, claim.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 			return err
 		}
 		event.Type, event.Reason = corev1.EventTypeNormal, "ProvisioningRequested"

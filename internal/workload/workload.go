@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -17,7 +18,7 @@ import (
 
 // The users that the controllers are, with kube-controller-manager's --use-service-account-credentials.
 const (
-	StatefulSetController     = "system:serviceaccount:kube-system:statefulset-controller"
+	statefulSetController     = "system:serviceaccount:kube-system:statefulset-controller"
 	EphemeralVolumeController = "system:serviceaccount:kube-system:ephemeral-volume-controller"
 	ResourceClaimController   = "system:serviceaccount:kube-system:resource-claim-controller"
 )
@@ -30,20 +31,23 @@ type Claim struct {
 	Owner string
 	// Later are the names of the same claim for a StatefulSet's other replicas.
 	Later []string
+	// Remade is set if each new Pod gets a new claim, so that the present one spares nothing.
+	Remade bool
 }
 
 // Claims returns the PersistentVolumeClaims of a workload's first Pod. Where Kubernetes draws a
 // part of the Pod's name, "xxxxx" stands for it.
 func Claims(workload engine.Object) (claims []Claim) {
-	name := cmp.Or(workload.GetName(), engine.GeneratedName(workload.GetGenerateName()))
-	pods, pod := podsOf(workload, name)
+	pods, pod := podsOf(workload)
 	add := func(controller, prefix, suffix string, meta *metav1.ObjectMeta, spec *corev1.PersistentVolumeClaimSpec) *corev1.PersistentVolumeClaim {
 		claim := &corev1.PersistentVolumeClaim{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
 			ObjectMeta: metav1.ObjectMeta{Namespace: workload.GetNamespace(), Name: prefix + pods[0] + suffix, Labels: maps.Clone(meta.Labels), Annotations: meta.Annotations},
 			Spec:       *spec,
 		}
-		added := Claim{Object: claim, Controller: controller, Owner: workload.GetObjectKind().GroupVersionKind().Kind + "/" + name}
+		added := Claim{Object: claim, Controller: controller, Owner: Describe(workload)}
+		_, isPod := workload.(*corev1.Pod)
+		added.Remade = controller == EphemeralVolumeController && !isPod
 		for _, later := range pods[1:] {
 			added.Later = append(added.Later, prefix+later+suffix)
 		}
@@ -52,7 +56,7 @@ func Claims(workload engine.Object) (claims []Claim) {
 	}
 	if set, ok := workload.(*appsv1.StatefulSet); ok {
 		for _, template := range set.Spec.VolumeClaimTemplates {
-			claim := add(StatefulSetController, template.Name+"-", "", &template.ObjectMeta, &template.Spec)
+			claim := add(statefulSetController, template.Name+"-", "", &template.ObjectMeta, &template.Spec)
 			for key, value := range cmp.Or(set.Spec.Selector, &metav1.LabelSelector{}).MatchLabels {
 				metav1.SetMetaDataLabel(&claim.ObjectMeta, key, value)
 			}
@@ -67,9 +71,30 @@ func Claims(workload engine.Object) (claims []Claim) {
 	return claims
 }
 
+// Describe gives "Kind/name".
+func Describe(workload engine.Object) string {
+	return workload.GetObjectKind().GroupVersionKind().Kind + "/" + nameOf(workload)
+}
+
+func nameOf(workload engine.Object) string {
+	return cmp.Or(workload.GetName(), engine.GeneratedName(workload.GetGenerateName()))
+}
+
+// TemplateNames returns the ResourceClaimTemplates that a workload's Pods get claims from.
+func TemplateNames(workload engine.Object) (names []string) {
+	_, pod := podsOf(workload)
+	for _, claim := range pod.ResourceClaims {
+		if name := claim.ResourceClaimTemplateName; name != nil && !slices.Contains(names, *name) {
+			names = append(names, *name)
+		}
+	}
+	return names
+}
+
 // podsOf returns the names of a StatefulSet's Pods, or of any other workload's first.
-func podsOf(workload engine.Object, name string) ([]string, *corev1.PodSpec) {
+func podsOf(workload engine.Object) ([]string, *corev1.PodSpec) {
 	const mostReplicas = 1000
+	name := nameOf(workload)
 	drawn := []string{engine.GeneratedName(name + "-")}
 	drawnTwice := []string{engine.GeneratedName(drawn[0] + "-")}
 	switch w := workload.(type) {

@@ -24,7 +24,7 @@ const (
 	Admit = Mutate | Validate
 )
 
-// Object is a claim or a template.
+// Object is any Kubernetes object.
 type Object interface {
 	metav1.Object
 	runtime.Object

@@ -57,9 +57,11 @@ type run struct {
 }
 
 func (a *action) AppliesTo() (velero.ResourceSelector, error) {
-	return velero.ResourceSelector{IncludedResources: []string{
-		"persistentvolumeclaims", "resourceclaims.resource.k8s.io", "resourceclaimtemplates.resource.k8s.io",
-	}}, nil
+	var selector velero.ResourceSelector
+	for _, kind := range manifest.ClaimKinds() {
+		selector.IncludedResources = append(selector.IncludedResources, kind.GroupResource())
+	}
+	return selector, nil
 }
 
 // Execute fails an item only for a verdict. Admission still guards whatever it lets through.

@@ -500,6 +500,13 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
+					"applied": {
+						SchemaProps: spec.SchemaProps{
+							Description: "applied lays each object over the cluster's, as kubectl apply would, instead of replacing it. A Tenant's spec is still replaced.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 				},
 			},
 		},

@@ -15,6 +15,9 @@ const (
 	VerbInspect = "inspect"
 )
 
+// Resources returns the name of every kind of review.
+func Resources() []string { return []string{StorageAccessReviews, DeviceClassReviews} }
+
 // DenialWarning starts the Warning header of a review that denies.
 const DenialWarning = "would be denied"
 

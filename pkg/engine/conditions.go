@@ -60,7 +60,7 @@ func (v *evaluation) runShape(s shape) (holds, answered bool, _ error) {
 		return false, false, nil
 	}
 	compiled, spent := v.caches.shape(s.text), v.variables.cost
-	if compiled.err != nil {
+	if compiled.Program == nil {
 		return false, false, nil
 	}
 	holds, err := v.run(compiled)

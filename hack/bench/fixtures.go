@@ -6,6 +6,12 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
 const volume = `
@@ -18,7 +24,7 @@ const namespace = `
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {%s}}}`
 
-func of(tenant string) string { return "capsule.clastix.io/tenant: " + tenant }
+func of(tenantName string) string { return tenant.Label + ": " + tenantName }
 
 const tenantWithLists = `
 ---
@@ -100,6 +106,9 @@ func (b *bench) populate(ctx context.Context) (err error) {
 	if err := b.Apply(ctx, smallCluster()); err != nil {
 		return err
 	}
+	if err := b.ownNamespace(ctx, "bench"); err != nil {
+		return err
+	}
 	if b.caller, err = b.newCaller(ctx); err != nil {
 		return err
 	}
@@ -107,6 +116,17 @@ func (b *bench) populate(ctx context.Context) (err error) {
 		fmt.Printf("Leave out the rows with conditions, since %s refuses their Tenant: %.200s\n", b.Config.Host, err)
 	}
 	return inParallel(*tenants, func(n int) error { return b.Apply(ctx, filler(n)) })
+}
+
+// ownNamespace makes the Tenant the owner of the namespace of its name, without which Capsule judges nothing there.
+func (b *bench) ownNamespace(ctx context.Context, name string) error {
+	owner := &metav1.PartialObjectMetadata{}
+	owner.SetGroupVersionKind(tenant.SchemeGroupVersion.WithKind(tenant.Kind))
+	if err := b.Client.Get(ctx, client.ObjectKey{Name: name}, owner); err != nil {
+		return err
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"ownerReferences":[{"apiVersion":%q,"kind":%q,"name":%q,"uid":%q}]}}`, tenant.SchemeGroupVersion, tenant.Kind, name, owner.UID)
+	return b.Client.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, client.RawPatch(types.MergePatchType, patch))
 }
 
 func inParallel(count int, do func(int) error) error {

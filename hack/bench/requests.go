@@ -13,11 +13,15 @@ import (
 )
 
 // api is how one kind of claim is named in URLs and reviews.
-type api struct{ path, group, resource, kind, review string }
+type api struct {
+	path, group, resource, kind, review string
+	// forbidden is a claim that no Tenant here allows.
+	forbidden func(namespace string) string
+}
 
 var (
-	storage = api{"api/v1", "", "persistentvolumeclaims", "PersistentVolumeClaim", reviewv1.StorageAccessReviews}
-	devices = api{"apis/resource.k8s.io/v1", "resource.k8s.io", "resourceclaims", "ResourceClaim", reviewv1.DeviceClassReviews}
+	storage = api{"api/v1", "", "persistentvolumeclaims", "PersistentVolumeClaim", reviewv1.StorageAccessReviews, foreignVolume}
+	devices = api{"apis/resource.k8s.io/v1", "resource.k8s.io", "resourceclaims", "ResourceClaim", reviewv1.DeviceClassReviews, forbiddenDevice}
 )
 
 // scenario is one claim, made in each of the namespaces in turn.
@@ -31,9 +35,11 @@ type scenario struct {
 	inspection string
 }
 
-func dynamicClaim(namespace string) string  { return volumeClaim(namespace, "") }
-func namedClaim(namespace string) string    { return volumeClaim(namespace, namespace) }
-func allowedDevice(namespace string) string { return deviceClaim(namespace, oneRequest("bench")) }
+func dynamicClaim(namespace string) string    { return volumeClaim(namespace, "") }
+func namedClaim(namespace string) string      { return volumeClaim(namespace, namespace) }
+func allowedDevice(namespace string) string   { return deviceClaim(namespace, oneRequest("bench")) }
+func foreignVolume(namespace string) string   { return volumeClaim(namespace, "bench-free") }
+func forbiddenDevice(namespace string) string { return deviceClaim(namespace, oneRequest("other")) }
 
 var (
 	home           = []string{"bench"}
@@ -46,7 +52,7 @@ func scenarios() []scenario {
 		{name: "dynamic", api: storage, namespaces: home, claim: dynamicClaim},
 		volumeScenario,
 		deviceScenario,
-		{name: "denial", api: devices, namespaces: home, denied: true, claim: func(namespace string) string { return deviceClaim(namespace, oneRequest("other")) }},
+		{name: "denial", api: devices, namespaces: home, denied: true, claim: forbiddenDevice},
 		{name: "16 templated conditions", api: devices, namespaces: []string{"bench-heavy"}, claim: allowedDevice},
 		{name: "32 x 8 alternatives", api: devices, namespaces: home, claim: func(namespace string) string { return deviceClaim(namespace, mostRequests()) }},
 		{name: "trace", api: devices, namespaces: []string{"bench-heavy"}, claim: allowedDevice, inspection: `"trace":true,`},

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
@@ -28,6 +30,12 @@ func (b *bench) requests(ctx context.Context) error {
 			}
 			var rows []row
 			for _, cluster := range append([]*bench{b}, b.peers...) {
+				if !cluster.enforces(ctx, s.api) {
+					if cluster == b {
+						return fmt.Errorf("the cluster allows a forbidden %s, so there is nothing to time", s.kind)
+					}
+					continue
+				}
 				r, err := path.row(cluster, ctx, &s)
 				if err != nil {
 					return err
@@ -42,6 +50,14 @@ func (b *bench) requests(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// enforces keeps a cluster that judges nothing from looking fast. A peer may need a moment to start.
+func (b *bench) enforces(ctx context.Context, kind api) bool {
+	probe := b.caller.dryRun(&scenario{api: kind, claim: kind.forbidden}, "bench")
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 3*time.Second, true, func(context.Context) (bool, error) {
+		return probe.do(ctx, &bytes.Buffer{}) != nil, nil
+	}) == nil
 }
 
 func (b *bench) webhookRow(ctx context.Context, s *scenario) (r row, _ error) {

@@ -29,6 +29,9 @@ func (o *options) progress() ask.Progress {
 		if bar != nil {
 			_ = bar.Set(done) // A bar that cannot be drawn is no loss.
 		}
+		if done == total {
+			bar = nil // A command may have a second phase.
+		}
 	}
 }
 

@@ -88,12 +88,12 @@ func (s *state) Volume(ctx context.Context, name string) (*corev1.PersistentVolu
 	if volume == nil {
 		return nil, err
 	}
-	// A volume from a file lacks the API's defaults, which a condition can see.
+	// A volume from a file lacks what Kubernetes fills in, which a condition can see.
 	defaulted := *volume
 	defaulted.APIVersion, defaulted.Kind = "v1", "PersistentVolume"
 	defaulted.Spec.PersistentVolumeReclaimPolicy = cmp.Or(volume.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
 	defaulted.Spec.VolumeMode = cmp.Or(volume.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
-	defaulted.Status.Phase = cmp.Or(volume.Status.Phase, corev1.VolumePending)
+	defaulted.Status.Phase = cmp.Or(volume.Status.Phase, corev1.VolumeAvailable)
 	return &defaulted, err
 }
 

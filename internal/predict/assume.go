@@ -1,8 +1,8 @@
 package predict
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -12,7 +12,6 @@ import (
 
 	"github.com/claimcheck/claimcheck/internal/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -49,39 +48,29 @@ func underlying[T any](ctx context.Context, a *assumer, name string, read func(c
 	return read(ctx, name)
 }
 
+// namespace never loses a label, since the namespace guard may refuse that.
 func (a *assumer) namespace(ctx context.Context, name string, assume *reviewv1.Assumptions) error {
 	if assume.NamespaceLabels == nil && len(assume.NamespaceAnnotations) == 0 {
 		return nil
 	}
 	stored, err := a.engine.State().Namespace(ctx, name)
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: assume.NamespaceLabels, Annotations: assume.NamespaceAnnotations}}
-	if stored != nil {
-		written := namespace
-		if namespace = new(*stored); a.applies {
-			ApplyMetadata(namespace, written)
-		} else {
-			namespace.Labels, namespace.Annotations = labels.Merge(stored.Labels, written.Labels), labels.Merge(stored.Annotations, written.Annotations)
-		}
-	}
-	a.assumed.Add(namespace)
+	namespace := *cmp.Or(stored, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	namespace.Labels = labels.Merge(namespace.Labels, assume.NamespaceLabels)
+	namespace.Annotations = labels.Merge(namespace.Annotations, assume.NamespaceAnnotations)
+	a.assumed.Add(&namespace)
 	return err
 }
 
-func (a *assumer) volume(ctx context.Context, written *corev1.PersistentVolume) error {
-	if written == nil {
+func (a *assumer) volume(ctx context.Context, volume *corev1.PersistentVolume) error {
+	if volume == nil {
 		return nil
 	}
-	stored, err := underlying(ctx, a, written.Name, a.engine.State().Volume)
-	if stored == nil {
-		a.assumed.Add(written)
-		return err
+	stored, err := underlying(ctx, a, volume.Name, a.engine.State().Volume)
+	if stored != nil {
+		volume, err = applyVolume(volume, stored)
 	}
-	volume := stored.DeepCopy()
-	ApplyMetadata(volume, written)
 	a.assumed.Add(volume)
-	// Decoding into the stored spec keeps the fields that the manifest leaves out, claimRef above all.
-	spec, err := json.Marshal(written.Spec)
-	return errors.Join(err, json.Unmarshal(spec, &volume.Spec))
+	return err
 }
 
 // assumeClass applies only metadata: the engine reads nothing else of a class.
@@ -113,12 +102,4 @@ func (a *assumer) tenant(ctx context.Context, assume *reviewv1.Assumptions) erro
 	}
 	a.assumed.Policies = map[string]*engine.Policy{policy.Tenant.Name: policy}
 	return err
-}
-
-// applyTenant keeps the stored status, whose owners are in the audience TenantOwner.
-func applyTenant(written, stored *tenant.Tenant) *tenant.Tenant {
-	applied := *stored
-	applied.Spec = written.Spec
-	ApplyMetadata(&applied, written)
-	return &applied
 }

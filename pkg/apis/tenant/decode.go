@@ -26,16 +26,14 @@ func decode[T any](data json.RawMessage, into *T, path *field.Path) field.ErrorL
 	return faults
 }
 
+// readsInOtherCase takes a struct or a list of them, and folds case as the webhook's matchCondition does.
 func readsInOtherCase(t reflect.Type, key string) bool {
-	switch t.Kind() {
-	case reflect.Slice:
-		return readsInOtherCase(t.Elem(), key)
-	case reflect.Struct:
-		for member := range t.Fields() {
-			known, _, _ := strings.Cut(member.Tag.Get("json"), ",")
-			if key != known && strings.EqualFold(key, known) || readsInOtherCase(member.Type, key) {
-				return true
-			}
+	if t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	for member := range t.Fields() {
+		if known := member.Tag.Get("json"); key != known && len(key) == len(known) && strings.EqualFold(key, known) {
+			return true
 		}
 	}
 	return false

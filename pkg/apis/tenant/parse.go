@@ -9,8 +9,9 @@ import (
 )
 
 var (
-	specPath  = field.NewPath("spec")
-	rulesPath = specPath.Child("rules")
+	specPath   = field.NewPath("spec")
+	statusPath = field.NewPath("status")
+	rulesPath  = specPath.Child("rules")
 
 	// enforceTopics are those that parseEnforcement can find.
 	enforceTopics = []Topic{TopicVolumes, TopicDeviceClasses}
@@ -34,11 +35,12 @@ func Parse(t *Tenant) *Spec {
 	}
 
 	var status struct {
-		Owners []Subject `json:"owners"`
+		Owners json.RawMessage `json:"owners"`
 	}
-	parsed.OwnerFaults = append(decode(spec.Owners, &parsed.Owners, specPath.Child("owners")),
-		decode(t.Status, &status, field.NewPath("status"))...)
-	parsed.Owners = append(parsed.Owners, status.Owners...)
+	statusFaults := decode(t.Status, &status, statusPath)
+	named, namedFaults := parseOwners(spec.Owners, specPath.Child("owners"))
+	found, foundFaults := parseOwners(status.Owners, statusPath.Child("owners"))
+	parsed.Owners, parsed.OwnerFaults = append(named, found...), slices.Concat(namedFaults, statusFaults, foundFaults)
 
 	var rules []json.RawMessage
 	if faults := decode(spec.Rules, &rules, rulesPath); faults != nil {

@@ -502,7 +502,7 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 					},
 					"applied": {
 						SchemaProps: spec.SchemaProps{
-							Description: "applied lays each object over the cluster's, as kubectl apply would, instead of replacing it. A Tenant's spec is still replaced.",
+							Description: "applied lays the volume, the classes and the Tenant over the cluster's, as kubectl apply would, instead of replacing them. A volume keeps its tenant label, and a Tenant's spec is still replaced.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},

@@ -65,8 +65,8 @@ type Assumptions struct {
 	// tenant is a Tenant of capsule.clastix.io/v1beta2.
 	// +optional
 	Tenant *runtime.RawExtension `json:"tenant,omitempty"`
-	// applied lays each object over the cluster's, as kubectl apply would, instead of replacing it.
-	// A Tenant's spec is still replaced.
+	// applied lays the volume, the classes and the Tenant over the cluster's, as kubectl apply would,
+	// instead of replacing them. A volume keeps its tenant label, and a Tenant's spec is still replaced.
 	// +optional
 	Applied bool `json:"applied,omitempty"`
 }

@@ -12,7 +12,7 @@ const (
 	cachedPrograms   = 2048
 	cachedPatterns   = 8192
 	cachedRenderings = 8192
-	cachedTenants    = 64
+	cachedTenants    = 16
 )
 
 // caches hold what is built on first use. All Tenants share them, so that memory has one bound.

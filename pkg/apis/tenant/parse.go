@@ -40,7 +40,7 @@ func Parse(t *Tenant) *Spec {
 	statusFaults := decode(t.Status, &status, statusPath)
 	named, namedFaults := parseOwners(spec.Owners, specPath.Child("owners"))
 	found, foundFaults := parseOwners(status.Owners, statusPath.Child("owners"))
-	parsed.Owners, parsed.OwnerFaults = append(named, found...), slices.Concat(namedFaults, statusFaults, foundFaults)
+	parsed.Owners, parsed.OwnerFaults = slices.Concat(named, found), slices.Concat(namedFaults, statusFaults, foundFaults)
 
 	var rules []json.RawMessage
 	if faults := decode(spec.Rules, &rules, rulesPath); faults != nil {

@@ -93,7 +93,7 @@ func (b *bench) start(ctx context.Context) (err error) {
 	if b.Server, err = b.StartReplica(ctx, b.Ports, fmt.Sprint("--profiling=", *profiles != "")); err != nil {
 		return err
 	}
-	if err := b.WaitReplica(ctx, b.Ports); err != nil {
+	if err := b.WaitReplica(ctx, b.Server, b.Ports); err != nil {
 		return err
 	}
 	fmt.Printf("ready in %.1f s, with %d more Tenants, %d namespaces and %d volumes\n", time.Since(started).Seconds(), *tenants, 4**tenants, 10**tenants)

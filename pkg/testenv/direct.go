@@ -8,10 +8,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -57,14 +55,4 @@ func (e *Environment) Metric(ctx context.Context, ports Ports, series string) (f
 		}
 	}
 	return 0, err
-}
-
-// WaitReplica returns when the replica's readiness probe passes.
-func (e *Environment) WaitReplica(ctx context.Context, ports Ports) error {
-	var lastErr error
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		_, lastErr = e.Page(ctx, ports, "/readyz")
-		return lastErr == nil, nil
-	})
-	return errors.Join(err, lastErr)
 }

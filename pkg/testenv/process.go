@@ -3,7 +3,6 @@ package testenv
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -102,21 +101,4 @@ func (p *Process) explain(err error) error {
 	const tail = 2000
 	log, _ := os.ReadFile(p.Log)
 	return fmt.Errorf("%w; %s ends:\n%s", err, p.Log, log[max(0, len(log)-tail):])
-}
-
-// Ports are the two ports of a replica, or of what stands in front of several.
-type Ports struct{ API, Webhook int }
-
-// FreePorts returns ports that nothing listens on.
-func FreePorts() (Ports, error) {
-	var ports Ports
-	for _, port := range []*int{&ports.API, &ports.Webhook} {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return ports, err
-		}
-		defer listener.Close()
-		*port = listener.Addr().(*net.TCPAddr).Port
-	}
-	return ports, nil
 }

@@ -3,24 +3,17 @@ package testenv
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
-	"github.com/claimcheck/claimcheck/pkg/generated/clientset"
 )
 
 // StartReplica runs the server with the arguments and service account of the installed
@@ -59,31 +52,4 @@ func (e *Environment) ServiceAccount(ctx context.Context, namespace, name string
 	config := rest.AnonymousClientConfig(e.Config)
 	config.BearerToken = token.Status.Token
 	return config, err
-}
-
-// WaitReady returns when a review succeeds and the webhooks answer.
-func (e *Environment) WaitReady(ctx context.Context) error {
-	reviews, err := clientset.NewForConfig(e.Config)
-	if err != nil {
-		return err
-	}
-	var lastErr error
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		if e.Server != nil && !e.Server.running() {
-			return false, errors.New("the server has exited")
-		}
-		review := &reviewv1.DeviceClassReview{Spec: reviewv1.DeviceClassReviewSpec{ClassNames: []string{"any"}}}
-		_, reviewErr := reviews.ReviewV1alpha1().DeviceClassReviews(Namespace).Create(ctx, review, metav1.CreateOptions{})
-		guarded := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "probe-", Labels: map[string]string{tenant.Label: "probe"}}}
-		lastErr = errors.Join(reviewErr, e.Client.Create(ctx, guarded, client.DryRunAll))
-		return lastErr == nil, nil
-	})
-	if err == nil {
-		return nil
-	}
-	err = fmt.Errorf("claimcheck is not ready: %w", errors.Join(err, lastErr))
-	if e.Server != nil {
-		return e.Server.explain(err)
-	}
-	return err
 }

@@ -70,7 +70,7 @@ func (r *rig) add() *replica {
 	kit.Must(r.T, err)
 	process, err := r.StartReplica(r.T.Context(), ports, r.args...)
 	kit.Must(r.T, err)
-	kit.Must(r.T, r.WaitReplica(r.T.Context(), ports))
+	kit.Must(r.T, r.WaitReplica(r.T.Context(), process, ports))
 	added := &replica{process, ports}
 	r.lock.Lock()
 	defer r.lock.Unlock()

@@ -167,7 +167,7 @@ func TestPlainManifest(t *testing.T) {
 	// The Service would lead to the manifest's own ports, which are not this test's.
 	replica, err := env.StartReplica(t.Context(), env.Ports)
 	kit.Must(t, err)
-	kit.Must(t, env.WaitReplica(t.Context(), env.Ports))
+	kit.Must(t, env.WaitReplica(t.Context(), replica, env.Ports))
 	replica.Kill()
 	for _, mode := range []string{"--server-side=false", "--server-side=true"} {
 		s.Admin().Run("kubectl", "apply", mode, "-f", manifest)

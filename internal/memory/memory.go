@@ -84,17 +84,20 @@ func (s *state) Policy(ctx context.Context, name string) (*engine.Policy, error)
 }
 
 func (s *state) Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
-	volume, err := get(ctx, name, s.objects.Volumes, s.base, engine.State.Volume)
-	if volume == nil {
-		return nil, err
+	if written := s.objects.Volumes[name]; written != nil {
+		return withDefaults(*written), nil
 	}
-	// A volume from a file lacks what Kubernetes fills in, which a condition can see.
-	defaulted := *volume
-	defaulted.APIVersion, defaulted.Kind = "v1", "PersistentVolume"
-	defaulted.Spec.PersistentVolumeReclaimPolicy = cmp.Or(volume.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
-	defaulted.Spec.VolumeMode = cmp.Or(volume.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
-	defaulted.Status.Phase = cmp.Or(volume.Status.Phase, corev1.VolumeAvailable)
-	return &defaulted, err
+	return get(ctx, name, s.objects.Volumes, s.base, engine.State.Volume)
+}
+
+// withDefaults adds what Kubernetes fills in and a condition can see. Add must not, since a default
+// would override the cluster's value when the volume is laid over it.
+func withDefaults(volume corev1.PersistentVolume) *corev1.PersistentVolume {
+	volume.APIVersion, volume.Kind = "v1", "PersistentVolume"
+	volume.Spec.PersistentVolumeReclaimPolicy = cmp.Or(volume.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
+	volume.Spec.VolumeMode = cmp.Or(volume.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
+	volume.Status.Phase = cmp.Or(volume.Status.Phase, corev1.VolumeAvailable)
+	return &volume
 }
 
 func (s *state) StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {

@@ -28,11 +28,13 @@ func (e *Engine) NamespaceChange(ctx context.Context, namespace, old *corev1.Nam
 		before = old.Labels
 	}
 	changed := changedKeys(before, namespace.Labels)
+	var concerned []string
 	for _, side := range []map[string]string{before, namespace.Labels} {
-		name, labelled := side[tenant.Label]
-		if !labelled {
-			continue
+		if name, labelled := side[tenant.Label]; labelled {
+			concerned = append(concerned, name)
 		}
+	}
+	for _, name := range slices.Compact(concerned) {
 		key, err := e.firstGuarded(ctx, name, changed)
 		if err != nil {
 			return reviewv1.Verdict{}, err

@@ -10,8 +10,8 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// A page costs kube-apiserver less than the reads that earn it, so listing never doubles the work,
-// however many objects nobody asks for.
+// Each page is earned by single reads, so that listing stays in proportion to what is asked for,
+// however many other objects there are.
 const (
 	readsPerPage  = 20
 	readAheadPage = 200

@@ -58,8 +58,7 @@ func (r *Runner) Run(ctx context.Context, documents []*manifest.Document) (*repo
 		if siblings[d.File] == nil {
 			siblings[d.File] = r.newLayer(byFile[d.File], nil)
 		}
-		problems := r.runSuite(ctx, d, siblings[d.File])
-		r.report.Errors = append(r.report.Errors, problems...)
+		r.runSuite(ctx, d, siblings[d.File])
 	}
 	if len(siblings) == 0 {
 		return nil, fmt.Errorf("the input holds no %s of %s", suiteType.Kind, suiteType.APIVersion)
@@ -73,13 +72,14 @@ func (r *Runner) Run(ctx context.Context, documents []*manifest.Document) (*repo
 	return &r.report, nil
 }
 
-func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *layer) manifest.Problems {
+func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *layer) {
 	var s suite
-	if problems := d.Decode(&s); len(problems) > 0 {
-		return problems
+	problems := d.Decode(&s)
+	if len(problems) == 0 && (s.TypeMeta != suiteType || len(s.Cases) == 0) {
+		problems = manifest.Problems{{Source: d.Source(), Message: fmt.Sprintf("a suite needs apiVersion %s, kind %s, and cases", suiteType.APIVersion, suiteType.Kind)}}
 	}
-	if s.TypeMeta != suiteType || len(s.Cases) == 0 {
-		return manifest.Problems{{Source: d.Source(), Message: fmt.Sprintf("a suite needs apiVersion %s, kind %s, and cases", suiteType.APIVersion, suiteType.Kind)}}
+	if r.report.Errors = append(r.report.Errors, problems...); len(problems) > 0 {
+		return
 	}
 	layers := []*layer{r.shared}
 	for _, path := range s.State {
@@ -90,7 +90,7 @@ func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *l
 	}
 	layers = append(layers, siblings)
 	if slices.ContainsFunc(layers, func(l *layer) bool { return l.broken }) {
-		return nil
+		return
 	}
 
 	r.expectRules(layers)
@@ -117,7 +117,6 @@ func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *l
 		}
 		r.report.Results = append(r.report.Results, result)
 	}
-	return nil
 }
 
 func (c *testCase) ask(ctx context.Context, cluster ask.Reviewer) (ask.Answer, error) {

@@ -113,6 +113,9 @@ func (b *bench) populate(ctx context.Context) (err error) {
 		return err
 	}
 	if err := b.Apply(ctx, heavyTenant()); err != nil {
+		if startedHere := b.Kubeconfig != ""; startedHere {
+			return err
+		}
 		fmt.Printf("Leave out the rows with conditions, since %s refuses their Tenant: %.200s\n", b.Config.Host, err)
 	}
 	return inParallel(*tenants, func(n int) error { return b.Apply(ctx, filler(n)) })

@@ -9,9 +9,9 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 
-	"github.com/claimcheck/claimcheck/internal/manifest"
-	"github.com/claimcheck/claimcheck/internal/memory"
-	"github.com/claimcheck/claimcheck/internal/predict"
+	"github.com/claimcheck/claimcheck/internal/forecast"
+	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -51,14 +51,14 @@ func (c local) Storage(ctx context.Context, review *reviewv1.StorageAccessReview
 	if errs := validation.StorageAccessReview(review); len(errs) > 0 {
 		return reviewv1.StorageAccessReviewStatus{}, errs.ToAggregate()
 	}
-	return predict.Storage(ctx, c.engine, anyone, review)
+	return forecast.Storage(ctx, c.engine, anyone, review)
 }
 
 func (c local) Devices(ctx context.Context, review *reviewv1.DeviceClassReview) (reviewv1.DeviceClassReviewStatus, error) {
 	if errs := validation.DeviceClassReview(review); len(errs) > 0 {
 		return reviewv1.DeviceClassReviewStatus{}, errs.ToAggregate()
 	}
-	return predict.Devices(ctx, c.engine, anyone, review)
+	return forecast.Devices(ctx, c.engine, anyone, review)
 }
 
 func (c *offline) MayInspect(context.Context) (bool, error) { return true, nil }

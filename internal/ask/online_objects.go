@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/claimcheck/claimcheck/internal/manifest"
+	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/served"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/util/compatibility"
 	clientrest "k8s.io/client-go/rest"
 
-	"github.com/claimcheck/claimcheck/internal/diagnosis"
+	"github.com/claimcheck/claimcheck/internal/server/diagnosis"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/registry"
 )

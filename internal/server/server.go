@@ -15,12 +15,12 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	logsv1 "k8s.io/component-base/logs/api/v1"
 
-	"github.com/claimcheck/claimcheck/internal/certs"
-	"github.com/claimcheck/claimcheck/internal/cluster"
-	"github.com/claimcheck/claimcheck/internal/diagnosis"
-	"github.com/claimcheck/claimcheck/internal/events"
-	"github.com/claimcheck/claimcheck/internal/labeller"
-	"github.com/claimcheck/claimcheck/internal/metrics"
+	"github.com/claimcheck/claimcheck/internal/server/certs"
+	"github.com/claimcheck/claimcheck/internal/server/diagnosis"
+	"github.com/claimcheck/claimcheck/internal/server/events"
+	"github.com/claimcheck/claimcheck/internal/server/labeller"
+	"github.com/claimcheck/claimcheck/internal/server/metrics"
+	"github.com/claimcheck/claimcheck/internal/state/cluster"
 	"github.com/claimcheck/claimcheck/internal/version"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )

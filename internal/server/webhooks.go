@@ -8,9 +8,9 @@ import (
 
 	genericapiserver "k8s.io/apiserver/pkg/server"
 
-	"github.com/claimcheck/claimcheck/internal/diagnosis"
-	"github.com/claimcheck/claimcheck/internal/unblocker"
-	"github.com/claimcheck/claimcheck/pkg/webhook"
+	"github.com/claimcheck/claimcheck/internal/server/diagnosis"
+	"github.com/claimcheck/claimcheck/internal/server/unblocker"
+	"github.com/claimcheck/claimcheck/internal/server/webhook"
 )
 
 // serveWebhooks opens the second listener, which has none of the API's filters: they would cost

@@ -8,8 +8,8 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/claimcheck/claimcheck/internal/manifest"
-	"github.com/claimcheck/claimcheck/internal/memory"
+	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/state/memory"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/claimcheck/claimcheck/internal/sandbox"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/pkg/engine/internal/sandbox"
 )
 
 // ValidateTenant returns every error in the parts of a Tenant that claimcheck reads. An update

@@ -5,7 +5,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
-	"github.com/claimcheck/claimcheck/internal/predict"
+	"github.com/claimcheck/claimcheck/internal/forecast"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 )
@@ -18,7 +18,7 @@ func StorageAccessReviews(config Config) Storage {
 		inspection: func(r *reviewv1.StorageAccessReview) *reviewv1.Inspection { return &r.Spec.Inspection },
 		validate:   validation.StorageAccessReview,
 		answer: func(ctx context.Context, caller authenticationv1.UserInfo, r *reviewv1.StorageAccessReview) (_ *reviewv1.Verdict, err error) {
-			r.Status, err = predict.Storage(ctx, config.Engine, caller, r)
+			r.Status, err = forecast.Storage(ctx, config.Engine, caller, r)
 			return &r.Status.Verdict, err
 		},
 	}
@@ -32,7 +32,7 @@ func DeviceClassReviews(config Config) Storage {
 		inspection: func(r *reviewv1.DeviceClassReview) *reviewv1.Inspection { return &r.Spec.Inspection },
 		validate:   validation.DeviceClassReview,
 		answer: func(ctx context.Context, caller authenticationv1.UserInfo, r *reviewv1.DeviceClassReview) (_ *reviewv1.Verdict, err error) {
-			r.Status, err = predict.Devices(ctx, config.Engine, caller, r)
+			r.Status, err = forecast.Devices(ctx, config.Engine, caller, r)
 			return &r.Status.Verdict, err
 		},
 	}

@@ -20,10 +20,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/claimcheck/claimcheck/internal/backup"
-	"github.com/claimcheck/claimcheck/internal/manifest"
-	"github.com/claimcheck/claimcheck/internal/report"
-	"github.com/claimcheck/claimcheck/internal/restore"
+	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+	"github.com/claimcheck/claimcheck/internal/velero/backup"
+	"github.com/claimcheck/claimcheck/internal/velero/restore"
 )
 
 // A recovery must not hang on advice: after waiting once in vain, the plugin rests, and lets items through.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/backup"
+	"github.com/claimcheck/claimcheck/internal/velero/backup"
 )
 
 // connection is what the action needs of the cluster, for one restore.

@@ -80,7 +80,7 @@ func TestLinks(t *testing.T) {
 func TestEveryReasonAndMetricIsExplained(t *testing.T) {
 	for source, test := range map[string]struct{ pattern, page string }{
 		"pkg/apis/review/v1alpha1/verdict.go": {`Reason = "(\w+)"`, "docs/reasons.md"},
-		"internal/metrics/metrics.go":         {`"claimcheck_(\w+)"`, "docs/operations.md"},
+		"internal/server/metrics/metrics.go":  {`"claimcheck_(\w+)"`, "docs/operations.md"},
 	} {
 		for _, match := range regexp.MustCompile(test.pattern).FindAllStringSubmatch(kit.Read(t, kit.Path(source)), -1) {
 			kit.Contains(t, kit.Read(t, kit.Path(test.page)), "| `"+match[1]+"`")

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/claimcheck/claimcheck/artifacts"
-	"github.com/claimcheck/claimcheck/internal/cluster"
+	"github.com/claimcheck/claimcheck/internal/state/cluster"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/testenv"
 	"github.com/claimcheck/claimcheck/test/kit"

@@ -77,7 +77,7 @@ func TestMonitoring(t *testing.T) {
 	}
 	kit.Contains(t, shell.With(queries).Run("promtool", "check", "rules", "/dev/stdin"), "10 rules found")
 
-	declared := kit.Read(t, kit.Path("internal/metrics/metrics.go"))
+	declared := kit.Read(t, kit.Path("internal/server/metrics/metrics.go"))
 	for _, name := range regexp.MustCompile(`claimcheck_\w+`).FindAllString(queries+kit.Read(t, alerts), -1) {
 		if !strings.Contains(declared, `"`+strings.TrimSuffix(name, "_bucket")+`"`) {
 			t.Errorf("there is no metric %s", name)

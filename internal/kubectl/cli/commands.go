@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/claimcheck/claimcheck/internal/kubectl/check"
+	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/kubectl/policytest"
+	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+)
+
+// asking makes a command of a function that needs a cluster.
+func (o *options) asking(run func(context.Context, *check.Asker) (*report.Report, error)) func(*cobra.Command, []string) error {
+	return o.reporting(func(ctx context.Context, _ []string) (*report.Report, error) {
+		asker, err := o.asker()
+		if err != nil {
+			return nil, err
+		}
+		return run(ctx, asker)
+	})
+}
+
+// addFiles adds the required flag -f.
+func (o *options) addFiles(command *cobra.Command, files *[]string, usage string) {
+	command.Flags().StringArrayVarP(files, "filename", "f", nil, usage)
+	cobra.CheckErr(command.MarkFlagFilename("filename", "yaml", "yml", "json"))
+	command.Args = func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(*files) == 0 || len(args) > 0:
+			return errors.New("name each file or folder with -f, or standard input with -f -")
+		case slices.Contains(*files, "-") && slices.Contains(o.state, "-"):
+			return errors.New("only one of -f and --state can read standard input")
+		}
+		return nil
+	}
+}
+
+func (o *options) checkCommand() *cobra.Command {
+	var files []string
+	command := &cobra.Command{
+		Use:   "check -f FILE|DIR|-",
+		Short: "Would the claims in these manifests be admitted?",
+		Example: `  # Ask the cluster.
+  kubectl claimcheck check -f deploy/
+  helm template shop ./chart | kubectl claimcheck check -n shop -f -
+
+  # In a pipeline, without a cluster.
+  kubectl claimcheck check -f deploy/ --state cluster.yaml -o github`,
+		RunE: o.asking(func(ctx context.Context, asker *check.Asker) (*report.Report, error) {
+			return asker.Manifests(ctx, o.read(files), o.namespace())
+		}),
+	}
+	o.addFiles(command, &files, "A file, a folder with all below it, or - for standard input. Repeatable.")
+	return command
+}
+
+func (o *options) classesCommand() *cobra.Command {
+	var storage, devices []string
+	command := &cobra.Command{
+		Use:   "classes",
+		Short: "Which StorageClasses and DeviceClasses may I use in this namespace?",
+		Example: `  kubectl claimcheck classes -n shop
+
+  # Without the permission to list classes.
+  kubectl claimcheck classes -n shop --storage-class standard,premium --device-class solar-gpu`,
+		Args: cobra.NoArgs,
+		RunE: o.asking(func(ctx context.Context, asker *check.Asker) (*report.Report, error) {
+			return asker.Classes(ctx, o.namespace(), storage, devices)
+		}),
+	}
+	command.Flags().StringSliceVar(&storage, "storage-class", nil, "Ask only about these StorageClasses")
+	command.Flags().StringSliceVar(&devices, "device-class", nil, "Ask only about these DeviceClasses")
+	return command
+}
+
+func (o *options) auditCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "audit",
+		Short: "What is wrong with the ownership of the existing volumes? Changes nothing.",
+		Example: `  kubectl claimcheck audit
+
+  # Only the commands that would mend the faults.
+  kubectl claimcheck audit -o json | jq -r '.results[].fix'`,
+		Args: cobra.NoArgs,
+		RunE: o.asking(func(ctx context.Context, asker *check.Asker) (*report.Report, error) { return asker.Audit(ctx) }),
+	}
+}
+
+func (o *options) diffCommand() *cobra.Command {
+	var files []string
+	command := &cobra.Command{
+		Use:     "diff -f TENANT",
+		Short:   "Which existing claims and templates would get another verdict under this Tenant?",
+		Example: `  kubectl claimcheck diff -f tenants/solar.yaml --for alice`,
+		RunE: o.asking(func(ctx context.Context, asker *check.Asker) (*report.Report, error) {
+			return asker.Diff(ctx, o.read(files))
+		}),
+	}
+	o.addFiles(command, &files, "The edited Tenants: a file, a folder, or - for standard input. Repeatable.")
+	return command
+}
+
+func (o *options) testCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "test FILE|DIR...",
+		Short:   "Do these policy test cases give their expected verdicts?",
+		Example: `  kubectl claimcheck test artifacts/examples/policies`,
+		Args:    cobra.MinimumNArgs(1),
+		RunE: o.reporting(func(ctx context.Context, paths []string) (*report.Report, error) {
+			state, problems := manifest.Read(o.state, o.In)
+			if err := problems.Err(); err != nil {
+				return nil, err
+			}
+			runner := &policytest.Runner{State: state, Options: o.engine, Explain: o.explain}
+			return runner.Run(ctx, o.read(paths))
+		}),
+	}
+}

@@ -1,0 +1,133 @@
+package policytest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// Runner runs suites.
+type Runner struct {
+	// State is what every suite has, beside its own.
+	State   []*manifest.Document
+	Options engine.Options
+	Explain bool
+
+	report report.Report
+	// expected are the rules that a case could match, and reached those that one has.
+	expected, reached sets.Set[rule]
+	engine            *engine.Engine
+	shared            *layer
+	// byPath holds the state files that suites have named.
+	byPath map[string]*layer
+}
+
+type rule struct {
+	source manifest.Source
+	tenant string
+	index  int
+}
+
+// Run runs every PolicyTest among the documents.
+func (r *Runner) Run(ctx context.Context, documents []*manifest.Document) (*report.Report, error) {
+	r.expected, r.reached = sets.New[rule](), sets.New[rule]()
+	r.byPath, r.engine = map[string]*layer{}, engine.New(nil, r.Options)
+	r.shared = r.newLayer(r.State, nil)
+	byFile := map[string][]*manifest.Document{}
+	for _, d := range documents {
+		byFile[d.File] = append(byFile[d.File], d)
+	}
+	siblings := map[string]*layer{}
+	for _, d := range documents {
+		if d.Kind != suiteType.Kind && d.APIVersion != suiteType.APIVersion {
+			continue
+		}
+		if siblings[d.File] == nil {
+			siblings[d.File] = r.newLayer(byFile[d.File], nil)
+		}
+		r.runSuite(ctx, d, siblings[d.File])
+	}
+	if len(siblings) == 0 {
+		return nil, fmt.Errorf("the input holds no %s of %s", suiteType.Kind, suiteType.APIVersion)
+	}
+	for _, unreached := range slices.SortedFunc(maps.Keys(r.expected.Difference(r.reached)), func(a, b rule) int {
+		return cmp.Or(strings.Compare(a.source.File, b.source.File), a.source.Line-b.source.Line, a.index-b.index)
+	}) {
+		r.report.Note("%s: no case reached rule %d of Tenant %q", unreached.source, unreached.index, unreached.tenant)
+	}
+	r.report.Headline = report.Count(len(r.report.Results), "case", "cases")
+	return &r.report, nil
+}
+
+func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *layer) {
+	var s suite
+	problems := d.Decode(&s)
+	if len(problems) == 0 && (s.TypeMeta != suiteType || len(s.Cases) == 0) {
+		problems = manifest.Problems{{Source: d.Source(), Message: fmt.Sprintf("a suite needs apiVersion %s, kind %s, and cases", suiteType.APIVersion, suiteType.Kind)}}
+	}
+	if r.report.Errors = append(r.report.Errors, problems...); len(problems) > 0 {
+		return
+	}
+	layers := []*layer{r.shared}
+	for _, path := range s.State {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(d.File), path)
+		}
+		layers = append(layers, r.layerAt(path))
+	}
+	layers = append(layers, siblings)
+	if slices.ContainsFunc(layers, func(l *layer) bool { return l.broken }) {
+		return
+	}
+
+	r.expectRules(layers)
+	cluster := ask.Local(r.engine.WithState(stack(layers)))
+	for i := range s.Cases {
+		c := &s.Cases[i]
+		result := report.Result{Kind: "Case", Name: cmp.Or(c.Name, fmt.Sprint("case ", i)), Source: d.At(fmt.Sprintf("cases[%d]", i))}
+		answer, err := c.ask(ctx, cluster)
+		result.Conclude(answer.Verdict, err)
+		for _, entry := range answer.Trace {
+			if key, read := rulesOf(answer.Tenant, layers)[int(entry.Index)]; read && entry.Matched && (c.Assume == nil || c.Assume.Tenant == nil) {
+				r.reached.Insert(key)
+			}
+		}
+		switch mismatch := c.Expect.mismatch(&answer.Decision); {
+		case err != nil:
+		case mismatch != "":
+			result.Outcome, result.Message = report.Failed, strings.TrimSuffix(mismatch+": "+answer.Message, ": ")
+		default:
+			result.Outcome, result.Message, result.Detail = report.Passed, "", ""
+		}
+		if !r.Explain && result.Outcome != report.Failed {
+			result.Trace = nil
+		}
+		r.report.Results = append(r.report.Results, result)
+	}
+}
+
+func (c *testCase) ask(ctx context.Context, cluster ask.Reviewer) (ask.Answer, error) {
+	q, err := c.question()
+	if err != nil {
+		return ask.Answer{}, err
+	}
+	answer, err := ask.Review(ctx, cluster, q)
+	// A misspelt namespace would pass every case that expects any denial.
+	if answer.Reason == reviewv1.ReasonNamespaceNotFound && c.Expect.Reason != answer.Reason {
+		err = errors.New(answer.Message)
+	}
+	return answer, err
+}

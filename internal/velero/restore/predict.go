@@ -1,0 +1,176 @@
+package restore
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+	"github.com/claimcheck/claimcheck/internal/state/memory"
+	"github.com/claimcheck/claimcheck/internal/velero/backup"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// The ways in which a claim gets its volume back.
+const (
+	methodUnbound        = "unbound"
+	methodReprovisioned  = "re-provisioned"
+	methodRetained       = "retained volume"
+	methodExisting       = "existing volume"
+	methodNativeSnapshot = "native snapshot"
+	methodFileSystem     = "file-system backup"
+	methodCSISnapshot    = "CSI snapshot"
+	methodDataMover      = "data mover"
+)
+
+// Predictor judges the items of one restore.
+type Predictor struct {
+	Cluster ask.Cluster
+	Options
+	// Subject is Velero. Without a user, it is whoever asks.
+	Subject reviewv1.Inspection
+	// created are the namespaces and classes that the restore will have made by then.
+	created memory.Objects
+}
+
+// Judge asks about each request that Velero will make for the item, up to the first denial.
+func (p *Predictor) Judge(ctx context.Context, item Item) report.Result {
+	object := submitted(&p.Options, item.Object)
+	result := report.Result{Kind: manifest.KindOf(object).Name, Namespace: object.GetNamespace(), Name: object.GetName()}
+	answer, err := p.judge(ctx, object, item, &result)
+	result.Classes = answer.Classes
+	result.Conclude(answer.Verdict, err)
+	return result
+}
+
+func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, result *report.Result) (answer ask.Answer, _ error) {
+	if existing, err := p.Cluster.Get(ctx, manifest.KindOf(object), object.GetNamespace(), object.GetName()); existing != nil || err != nil {
+		answer.Allowed = err == nil
+		result.Note("it exists, so Velero leaves it as it is")
+		return answer, err
+	}
+	q := ask.Question{Object: object, Inspection: p.Subject}
+	q.Assume = p.created.Assumptions(object)
+	claim, isStorage := object.(*corev1.PersistentVolumeClaim)
+	if !isStorage {
+		return ask.Review(ctx, p.Cluster, q)
+	}
+
+	var err error
+	if result.Method, q.Assume.Volume, err = p.settleVolume(ctx, claim, item); err != nil {
+		return answer, err
+	}
+	if answer, err = ask.Review(ctx, p.Cluster, q); err != nil || !answer.Allowed || claim.Spec.VolumeName == "" && result.Method != methodDataMover {
+		return answer, err
+	}
+	if err := p.noteIfItCannotBind(ctx, claim, q.Assume.Volume, answer.Tenant, result); err != nil {
+		return answer, err
+	}
+
+	// An update follows: of managedFields for a claim that names its volume, or the data mover's hand-off.
+	q.Update, q.Old = true, answer.Admitted.DeepCopyObject().(*corev1.PersistentVolumeClaim)
+	q.Old.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
+	updated := q.Old.DeepCopy()
+	if q.Object = updated; result.Method == methodDataMover {
+		q.Assume.Volume = p.temporaryVolume(updated)
+		updated.Spec.VolumeName = q.Assume.Volume.Name
+	}
+	answer, err = ask.Review(ctx, p.Cluster, q)
+	switch {
+	case err != nil || answer.Allowed:
+	case result.Method != methodDataMover:
+		result.Note("admission would let the claim be created, but not the update that Velero makes next")
+	default:
+		result.Note("admission would refuse only the hand-off of the new volume, after all its data has been copied")
+		if answer.Reason == reviewv1.ReasonVolumeNotGranted || answer.Reason == reviewv1.ReasonVolumeDeniedByRule {
+			result.Fix = p.handoffRule(answer.Tenant, claim.Namespace)
+		}
+	}
+	return answer, err
+}
+
+// noteIfItCannotBind is for the claims that are admitted, and then stay Pending.
+func (p *Predictor) noteIfItCannotBind(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, tenantName string, result *report.Result) error {
+	if volume == nil {
+		live, err := p.Cluster.Get(ctx, manifest.PersistentVolume, "", claim.Spec.VolumeName)
+		if live == nil {
+			return err
+		}
+		volume = live.(*corev1.PersistentVolume)
+	}
+	if ref := volume.Spec.ClaimRef; ref != nil && !engine.IsReservedFor(volume, claim) {
+		result.Note("it will stay Pending: its volume is held for an earlier or another claim, until an administrator resets spec.claimRef")
+	} else if tenantName == "" && metav1.HasLabel(volume.ObjectMeta, tenant.Label) {
+		result.Note("it will stay Pending: the binding guard keeps a Tenant's volume from a namespace outside all Tenants, until an administrator removes its label")
+	}
+	return nil
+}
+
+// settleVolume does to spec.volumeName what Velero does after all plugins. It returns the method,
+// and the volume if the restore creates one before the claim.
+func (p *Predictor) settleVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim, item Item) (string, *corev1.PersistentVolume, error) {
+	spec := &claim.Spec
+	clearing := func(method string) (string, *corev1.PersistentVolume, error) {
+		spec.VolumeName = ""
+		return method, nil, nil
+	}
+	switch {
+	case spec.VolumeName == "" && spec.Selector != nil && spec.Selector.MatchLabels[dataMoverLabel] != "":
+		return methodDataMover, nil, nil
+	case spec.VolumeName == "" && item.BackupMethod != backup.CSISnapshot:
+		return methodUnbound, nil, nil
+	case spec.VolumeName != "" && (item.Volume == nil || !p.RestoresVolumes()):
+		return methodExisting, nil, nil
+	case item.BackupMethod == backup.CSISnapshot:
+		return clearing(methodCSISnapshot)
+	case item.BackupMethod == backup.PodVolumeBackup:
+		return clearing(methodFileSystem)
+	case item.BackupMethod != backup.NativeSnapshot && item.Volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete:
+		return clearing(methodReprovisioned)
+	}
+
+	live, err := p.Cluster.Get(ctx, manifest.PersistentVolume, "", spec.VolumeName)
+	if err != nil {
+		return "", nil, err
+	}
+	volume, method := submitted(&p.Options, item.Volume), methodRetained
+	ref, mapped := volume.Spec.ClaimRef, false
+	if ref != nil {
+		_, mapped = p.NamespaceMapping[ref.Namespace]
+		ref.Namespace, ref.UID, ref.ResourceVersion = p.Target(ref.Namespace), "", ""
+	}
+	if item.BackupMethod == backup.NativeSnapshot {
+		method = methodNativeSnapshot
+	}
+	switch {
+	case live == nil:
+	case method == methodNativeSnapshot && mapped:
+		volume.Name, spec.VolumeName = "velero-clone-xxxxx", "velero-clone-xxxxx"
+	default:
+		return methodExisting, nil, nil
+	}
+	return method, volume, nil
+}
+
+// temporaryVolume is the data mover's volume at the hand-off: unlabelled, and still naming the
+// temporary claim, which has been deleted.
+func (p *Predictor) temporaryVolume(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
+	class, _ := engine.StorageClassOf(claim)
+	return &corev1.PersistentVolume{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: manifest.PersistentVolume.Name},
+		ObjectMeta: metav1.ObjectMeta{Name: "pvc-xxxxx"},
+		Spec: corev1.PersistentVolumeSpec{
+			StorageClassName: class, Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode,
+			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimRetain,
+			ClaimRef: &corev1.ObjectReference{
+				APIVersion: "v1", Kind: manifest.PersistentVolumeClaim.Name, Namespace: p.VeleroNamespace, Name: engine.GeneratedName(p.Name + "-"), UID: "xxxxx",
+			},
+		},
+		Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeReleased},
+	}
+}

@@ -2,11 +2,9 @@ LOCAL_DIR ?= .local
 VERSION ?=
 
 export CGO_ENABLED := 0
-# gRPC's trace page is never served, and would make the linker keep every exported method.
-export GOFLAGS := $(shell go env GOFLAGS) -tags=grpcnotrace
 # Recipes that start a control plane find its binaries here.
 WITH_TOOLS := PATH="$(CURDIR)/bin:$(CURDIR)/.tools/bin:$$PATH" KUBEBUILDER_ASSETS="$(CURDIR)/.tools/bin" CLAIMCHECK_BINARY="$(CURDIR)/bin/claimcheck"
-CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
+CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kube-scheduler kubectl
 BUILD := go build -ldflags "-s -w -X github.com/claimcheck/claimcheck/internal/version.release=$(VERSION)"
 
 .PHONY: help build demo test test-velero verify generate bench release local-up local-down control-plane FORCE
@@ -67,7 +65,7 @@ bench: control-plane bin/bench ## Measure. BENCH_FLAGS go to hack/bench, such as
 	$(WITH_TOOLS) bench $(BENCH_FLAGS)
 	go test -run '^$$' -bench . -benchmem ./pkg/engine
 
-release: export GOFLAGS += -trimpath
+release: export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 release: ## Build the archives, the chart and the krew manifest of VERSION into dist/.
 	@hack/tools.sh helm
 	$(WITH_TOOLS) hack/release.sh "$(VERSION)" dist

@@ -30,7 +30,7 @@ metadata:
     app.kubernetes.io/name: claimcheck
     app.kubernetes.io/version: "v0.1.0"
 ---
-# The server fills this in.
+# The server fills this in: the key of the webhooks' paths and, without cert-manager, the certificate.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -51,7 +51,7 @@ metadata:
 rules:
   # What a verdict reads.
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
+  - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list, watch]}
   - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [get, list, watch]}
@@ -60,21 +60,21 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [tenants.capsule.clastix.io]
-    verbs: [get]
+    verbs: [get, list, watch]
+  - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-  # The labeller.
+  # To label volumes, and to hold them.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch]}
-  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
-  # To ask for provisioning when the binder has chosen another Tenant's volume.
-  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, patch]}
-  # The CA bundles.
-  - apiGroups: [apiregistration.k8s.io]
-    resources: [apiservices]
-    resourceNames: [v1alpha1.review.claimcheck.dev]
-    verbs: [get, patch]
+  # To see which claims wait for a volume, and to have the binder look at one again.
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch, patch]}
+  # The webhooks' paths and the CA bundles.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [claimcheck]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1alpha1.review.claimcheck.dev]
     verbs: [get, patch]
 ---
 # Whoever may edit a namespace may ask about themselves there.
@@ -141,7 +141,9 @@ metadata:
     app.kubernetes.io/name: claimcheck
     app.kubernetes.io/version: "v0.1.0"
 rules:
-  - {apiGroups: [""], resources: [secrets], resourceNames: [claimcheck], verbs: [get, update]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [claimcheck], verbs: [get, list, watch, update, patch, create]}
+  # To see whether replicas of an earlier release still serve.
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -206,6 +208,9 @@ spec:
       labels:
         app.kubernetes.io/name: claimcheck
         app.kubernetes.io/version: "v0.1.0"
+      annotations:
+        # The webhooks' paths get their secret once every Pod says that it can serve them.
+        claimcheck.dev/secret-paths: "true"
     spec:
       serviceAccountName: claimcheck
       # No user ID is named, so that OpenShift can assign one.
@@ -286,6 +291,8 @@ metadata:
     app.kubernetes.io/name: claimcheck
     app.kubernetes.io/version: "v0.1.0"
     velero.io/exclude-from-backup: "true"
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
 - name: persistentvolumeclaims.mutate.claimcheck.dev
   admissionReviewVersions: [v1]
@@ -294,7 +301,6 @@ webhooks:
       name: claimcheck
       namespace: claimcheck-system
       port: 9443
-      path: /mutate/persistentvolumeclaims
   failurePolicy: Fail
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -319,7 +325,6 @@ webhooks:
       name: claimcheck
       namespace: claimcheck-system
       port: 9443
-      path: /mutate/resourceclaims
   failurePolicy: Fail
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -344,7 +349,6 @@ webhooks:
       name: claimcheck
       namespace: claimcheck-system
       port: 9443
-      path: /mutate/resourceclaimtemplates
   failurePolicy: Fail
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -362,6 +366,30 @@ webhooks:
   matchConditions:
     - name: can-matter
       expression: "object.spec.?spec.?devices.?requests.orValue(null) != null && object.spec.spec.devices.requests.exists(r, has(r.exactly) && r.exactly.?deviceClassName.orValue('') == '' || r.?firstAvailable.orValue([]).exists(a, a.?deviceClassName.orValue('') == ''))"
+- name: unlabelled.persistentvolumes.mutate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+  failurePolicy: Ignore
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 2
+  reinvocationPolicy: IfNeeded
+  objectSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: DoesNotExist}
+  rules:
+    - apiGroups: [""]
+      apiVersions: ["v1"]
+      operations: ["UPDATE"]
+      scope: "*"
+      resources: [persistentvolumes]
+  matchConditions:
+    - name: can-matter
+      expression: "[object, oldObject].exists(o, has(o.spec.claimRef) && o.spec.claimRef.?namespace.orValue('') != 'claimcheck.dev') && (has(object.spec.claimRef) != has(oldObject.spec.claimRef) || ['namespace', 'name', 'uid'].exists(key, object.spec.?claimRef[?key] != oldObject.spec.?claimRef[?key])) || request.userInfo.username == \"system:serviceaccount:capsule-system:capsule\" && object.metadata.?labels[?'capsule.clastix.io/tenant'] != oldObject.metadata.?labels[?'capsule.clastix.io/tenant']"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -371,6 +399,8 @@ metadata:
     app.kubernetes.io/name: claimcheck
     app.kubernetes.io/version: "v0.1.0"
     velero.io/exclude-from-backup: "true"
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
 - name: namespaces.validate.claimcheck.dev
   admissionReviewVersions: [v1]
@@ -379,7 +409,6 @@ webhooks:
       name: claimcheck
       namespace: claimcheck-system
       port: 9443
-      path: /validate/namespaces
   failurePolicy: Fail
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -403,7 +432,6 @@ webhooks:
       name: claimcheck
       namespace: claimcheck-system
       port: 9443
-      path: /validate/persistentvolumeclaims
   failurePolicy: Fail
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -427,7 +455,6 @@ webhooks:
       name: claimcheck
       namespace: claimcheck-system
       port: 9443
-      path: /validate/persistentvolumes
   failurePolicy: Fail
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -443,7 +470,7 @@ webhooks:
       resources: [persistentvolumes]
   matchConditions:
     - name: can-matter
-      expression: "has(object.spec.claimRef) != has(oldObject.spec.claimRef) || ['namespace', 'name', 'uid'].exists(key, object.spec.?claimRef[?key] != oldObject.spec.?claimRef[?key])"
+      expression: "[object, oldObject].exists(o, has(o.spec.claimRef) && o.spec.claimRef.?namespace.orValue('') != 'claimcheck.dev') && (has(object.spec.claimRef) != has(oldObject.spec.claimRef) || ['namespace', 'name', 'uid'].exists(key, object.spec.?claimRef[?key] != oldObject.spec.?claimRef[?key])) || request.userInfo.username == \"system:serviceaccount:capsule-system:capsule\" && object.metadata.?labels[?'capsule.clastix.io/tenant'] != oldObject.metadata.?labels[?'capsule.clastix.io/tenant']"
 - name: resourceclaims.validate.claimcheck.dev
   admissionReviewVersions: [v1]
   clientConfig:
@@ -451,7 +478,6 @@ webhooks:
       name: claimcheck
       namespace: claimcheck-system
       port: 9443
-      path: /validate/resourceclaims
   failurePolicy: Fail
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -472,7 +498,6 @@ webhooks:
       name: claimcheck
       namespace: claimcheck-system
       port: 9443
-      path: /validate/resourceclaimtemplates
   failurePolicy: Fail
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -493,7 +518,6 @@ webhooks:
       name: claimcheck
       namespace: claimcheck-system
       port: 9443
-      path: /validate/tenants
   failurePolicy: Fail
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
@@ -506,4 +530,41 @@ webhooks:
       resources: [tenants]
   matchConditions:
     - name: can-matter
-      expression: "[object, oldObject].exists(o, o != null && has(o.spec) && o.spec.exists(key, key != 'owners' && key.lowerAscii() in ['rules', 'storageclasses', 'deviceclasses', 'owners'] && (request.operation == 'CREATE' || object.?spec[?key] != oldObject.?spec[?key])))"
+      expression: "[object, oldObject].exists(o, o != null && has(o.spec) && o.spec.exists(key, !(key in ['owners', 'additionalRoleBindings', 'containerRegistries', 'cordoned', 'data', 'forceTenantPrefix', 'gatewayOptions', 'imagePullPolicies', 'ingressOptions', 'limitRanges', 'namespaceOptions', 'networkPolicies', 'nodeSelector', 'permissions', 'podOptions', 'preventDeletion', 'priorityClasses', 'resourceQuotas', 'runtimeClasses', 'serviceOptions']) && (request.operation == 'CREATE' || object.?spec[?key] != oldObject.?spec[?key])))"
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: claimcheck
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  priorityLevelConfiguration: {name: claimcheck}
+  # This comes before the schemas for all service accounts.
+  matchingPrecedence: 950
+  distinguisherMethod: {type: ByNamespace}
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount: {name: claimcheck, namespace: claimcheck-system}
+      resourceRules:
+        - {verbs: ["*"], apiGroups: ["*"], resources: ["*"], clusterScope: true, namespaces: ["*"]}
+---
+# A tenant's request waits in kube-apiserver while claimcheck reads a volume for it. If the two
+# shared a priority level, a flood of such requests would leave no place for the reads.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: claimcheck
+  labels:
+    app.kubernetes.io/name: claimcheck
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 30
+    lendablePercent: 50
+    limitResponse:
+      type: Queue
+      queuing: {queues: 16, handSize: 4, queueLengthLimit: 250}

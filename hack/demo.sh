@@ -22,7 +22,7 @@ show() {
   fi
 }
 
-echo "Starting etcd, kube-apiserver, kube-controller-manager and claimcheck on loopback."
+echo "Starting etcd, kube-apiserver, kube-controller-manager, kube-scheduler and claimcheck on loopback."
 ../../hack/local.sh up "$dir" >/dev/null
 kubectl apply -f cluster.yaml >/dev/null
 for _ in {1..100}; do

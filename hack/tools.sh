@@ -20,7 +20,7 @@ from_conda() {
   local package
   case $1 in
   etcd) package=etcd ;;
-  kube-apiserver | kube-controller-manager) package=kubernetes-server=$kubernetes ;;
+  kube-apiserver | kube-controller-manager | kube-scheduler) package=kubernetes-server=$kubernetes ;;
   kubectl) package=kubernetes-client=$kubernetes ;;
   helm) package=kubernetes-helm=$helm ;;
   golangci-lint) package=golangci-lint=$golangci_lint ;;
@@ -47,7 +47,7 @@ from_release() {
     assets=$(go run "sigs.k8s.io/controller-runtime/tools/setup-envtest@v$setup_envtest" use "${kubernetes%.*}.x" --bin-dir "$tools/envtest" --print path)
     ln -sf "$assets/$1" "$bin/$1"
     ;;
-  kube-controller-manager)
+  kube-controller-manager | kube-scheduler)
     if [[ $os != linux ]]; then
       echo "Kubernetes releases $1 for Linux only. Install micromamba, or put one in KUBEBUILDER_ASSETS." >&2
       exit 1

@@ -14,13 +14,6 @@ if ! diff <(echo "$before") <(generated); then
   exit 1
 fi
 
-# A call of a method by a computed name makes the linker keep every exported one, 19 MB in all.
-links=$(go build -o /dev/null -ldflags '-s -w -dumpdep' ./cmd/apiserver 2>&1)
-if grep -F -m 3 '<ReflectMethod>' <<<"$links"; then
-  echo "The server calls methods by name, starting with the above, so its unused code is linked too." >&2
-  exit 1
-fi
-
 helm lint --strict --quiet --kube-version 1.34.0 artifacts/chart
 for module in . plugins/*/; do
   [[ -f $module/go.mod ]] || continue

@@ -14,7 +14,7 @@ enforcement:
 webhooks:
   # Without webhooks, claimcheck only answers reviews.
   enabled: true
-  # Guards the labels of Tenants' namespaces. It stands back by itself where Capsule does that.
+  # Guards the labels of Tenants' namespaces. Beside Capsule, it leaves the tenant label to Capsule.
   namespaceGuard: true
   timeoutSeconds: 10
 
@@ -29,7 +29,7 @@ handover:
 capsule:
   # The CapsuleConfiguration behind the audiences Administrator and CapsuleUser.
   configuration: default
-  # The user behind the audience Controller.
+  # The user that Capsule's controller acts as, which is also the audience Controller.
   controller: system:serviceaccount:capsule-system:capsule
 
 certificates:

@@ -17,7 +17,7 @@ func main() {
 	options := server.NewOptions()
 	command := &cobra.Command{
 		Use:     "claimcheck",
-		Short:   "Serve StorageAccessReviews and DeviceClassReviews, and enforce their verdicts",
+		Short:   "Serve reviews of storage and device claims, and enforce their verdicts",
 		Version: version.String(),
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

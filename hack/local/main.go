@@ -31,7 +31,7 @@ func main() {
 func run(dir string) (err error) {
 	ctx, cancel := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer cancel()
-	env := &testenv.Environment{Dir: filepath.Join(dir, "run"), ControllerManager: true}
+	env := &testenv.Environment{Dir: filepath.Join(dir, "run"), ControllerManager: true, Scheduler: true}
 	defer func() { err = errors.Join(err, env.Stop()) }()
 	if err := env.Start(ctx); err != nil {
 		return err

@@ -9,11 +9,10 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 
-	"github.com/claimcheck/claimcheck/internal/forecast"
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -31,43 +30,33 @@ type offline struct {
 }
 
 // Offline returns a cluster that consists of the objects.
-func Offline(objects []manifest.Located, options engine.Options) Cluster {
+func Offline(objects []engine.Object, options engine.Options) Cluster {
 	state, byScope := &memory.Objects{}, map[Scope]map[string]engine.Object{}
-	for _, located := range objects {
-		state.Add(located.Object)
-		key := Scope{Kind: manifest.KindOf(located.Object)}
-		if key.Kind.Role != manifest.State || key.Kind == manifest.ConfigMap {
-			key.Namespace = located.GetNamespace()
+	for _, object := range objects {
+		state.Add(object)
+		key := Scope{Kind: kinds.Of(object)}
+		if key.Kind.Scope == kinds.Namespaced {
+			key.Namespace = object.GetNamespace()
 		}
 		if byScope[key] == nil {
 			byScope[key] = map[string]engine.Object{}
 		}
-		byScope[key][located.GetName()] = located.Object
+		byScope[key][object.GetName()] = object
 	}
 	return &offline{Local(engine.New(state.Over(nil), options)), byScope}
 }
 
-func (c local) Storage(ctx context.Context, review *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error) {
-	if errs := validation.StorageAccessReview(review); len(errs) > 0 {
-		return reviewv1.StorageAccessReviewStatus{}, errs.ToAggregate()
-	}
-	return forecast.Storage(ctx, c.engine, anyone, review)
-}
-
-func (c local) Devices(ctx context.Context, review *reviewv1.DeviceClassReview) (reviewv1.DeviceClassReviewStatus, error) {
-	if errs := validation.DeviceClassReview(review); len(errs) > 0 {
-		return reviewv1.DeviceClassReviewStatus{}, errs.ToAggregate()
-	}
-	return forecast.Devices(ctx, c.engine, anyone, review)
+func (c local) Review(ctx context.Context, kind claims.Review, review reviewv1.Review) (reviewv1.Review, error) {
+	return review, claims.Respond(ctx, c.engine, anyone, kind, review)
 }
 
 func (c *offline) MayInspect(context.Context) (bool, error) { return true, nil }
 
-func (c *offline) Get(_ context.Context, kind *manifest.Kind, namespace, name string) (engine.Object, error) {
+func (c *offline) Get(_ context.Context, kind *kinds.Kind, namespace, name string) (engine.Object, error) {
 	return c.objects[Scope{kind, namespace}][name], nil
 }
 
-func (c *offline) List(_ context.Context, kind *manifest.Kind, namespace string) ([]engine.Object, error) {
+func (c *offline) List(_ context.Context, kind *kinds.Kind, namespace string) ([]engine.Object, error) {
 	objects := slices.Collect(maps.Values(c.objects[Scope{kind, namespace}]))
 	if namespace == "" {
 		for key, inNamespace := range c.objects {

@@ -11,13 +11,16 @@ import (
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/claimcheck/claimcheck/internal/claims"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/generated/clientset/scheme"
 	reviewclient "github.com/claimcheck/claimcheck/pkg/generated/clientset/typed/review/v1alpha1"
 )
 
 type online struct {
-	reviews reviewclient.ReviewV1alpha1Interface
-	access  authorizationclient.SelfSubjectAccessReviewInterface
+	// client posts reviews, and reads any other path as JSON.
+	client rest.Interface
+	access authorizationclient.SelfSubjectAccessReviewInterface
 }
 
 // Online returns the cluster behind the config.
@@ -31,19 +34,16 @@ func newOnline(config *rest.Config) (*online, error) {
 	if err := errors.Join(reviewsErr, authorizationErr); err != nil {
 		return nil, err
 	}
-	return &online{reviews, authorization.SelfSubjectAccessReviews()}, nil
+	return &online{reviews.RESTClient(), authorization.SelfSubjectAccessReviews()}, nil
 }
 
 var strictly = metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
 
-func (c *online) Storage(ctx context.Context, review *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error) {
-	answered, err := c.reviews.StorageAccessReviews(review.Namespace).Create(ctx, review, strictly)
-	return answered.Status, explainReview(err, review.Namespace, review.Spec.NeedsInspect())
-}
-
-func (c *online) Devices(ctx context.Context, review *reviewv1.DeviceClassReview) (reviewv1.DeviceClassReviewStatus, error) {
-	answered, err := c.reviews.DeviceClassReviews(review.Namespace).Create(ctx, review, strictly)
-	return answered.Status, explainReview(err, review.Namespace, review.Spec.NeedsInspect())
+func (c *online) Review(ctx context.Context, kind claims.Review, review reviewv1.Review) (reviewv1.Review, error) {
+	answered := kind.New()
+	err := c.client.Post().Namespace(review.GetNamespace()).Resource(kind.Resource()).
+		VersionedParams(&strictly, scheme.ParameterCodec).Body(review).Do(ctx).Into(answered)
+	return answered, explainReview(err, review.GetNamespace(), review.NeedsInspect())
 }
 
 // GrantInspect says how to get the verb "inspect".
@@ -65,9 +65,9 @@ func explainReview(err error, namespace string, inspects bool) error {
 }
 
 func (c *online) MayInspect(ctx context.Context) (bool, error) {
-	for _, resource := range reviewv1.Resources() {
+	for _, kind := range claims.Reviews() {
 		review, err := c.access.Create(ctx, &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: reviewv1.VerbInspect, Group: reviewv1.GroupName, Resource: resource},
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: reviewv1.VerbInspect, Group: reviewv1.GroupName, Resource: kind.Resource()},
 		}}, metav1.CreateOptions{})
 		if err != nil {
 			return false, fmt.Errorf("cannot reach the cluster; check the kubeconfig, or work offline with --state: %w", err)

@@ -9,17 +9,15 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
-	"github.com/claimcheck/claimcheck/internal/served"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 const listPage = 500
 
-func (c *online) Get(ctx context.Context, kind *manifest.Kind, namespace, name string) (engine.Object, error) {
+func (c *online) Get(ctx context.Context, kind *kinds.Kind, namespace, name string) (engine.Object, error) {
 	if name == "" {
 		return nil, nil
 	}
@@ -32,13 +30,14 @@ func (c *online) Get(ctx context.Context, kind *manifest.Kind, namespace, name s
 	return decode(kind, apiVersion, body)
 }
 
-func (c *online) List(ctx context.Context, kind *manifest.Kind, namespace string) (objects []engine.Object, _ error) {
+func (c *online) List(ctx context.Context, kind *kinds.Kind, namespace string) (objects []engine.Object, _ error) {
 	for next := ""; ; {
 		listed, err := c.page(ctx, kind, namespace, listPage, next)
 		if err != nil {
 			return nil, err
 		}
-		if objects, next = append(objects, listed.objects...), listed.next; next == "" {
+		objects, next = append(objects, listed.objects...), listed.next
+		if next == "" {
 			slices.SortFunc(objects, byName)
 			return objects, nil
 		}
@@ -51,7 +50,7 @@ type page struct {
 	next    string
 }
 
-func (c *online) page(ctx context.Context, kind *manifest.Kind, namespace string, size int, next string) (page, error) {
+func (c *online) page(ctx context.Context, kind *kinds.Kind, namespace string, size int, next string) (page, error) {
 	body, apiVersion, err := c.read(ctx, kind, "list", func(r *rest.Request) *rest.Request {
 		return r.NamespaceIfScoped(namespace, namespace != "").Param("limit", strconv.Itoa(size)).Param("continue", next)
 	})
@@ -75,8 +74,8 @@ func (c *online) page(ctx context.Context, kind *manifest.Kind, namespace string
 }
 
 // read returns no body on an error, and neither if the cluster lacks the object or its kind.
-func (c *online) read(ctx context.Context, kind *manifest.Kind, verb string, narrow func(*rest.Request) *rest.Request) (body []byte, apiVersion string, _ error) {
-	reply, apiVersion := served.Resource{Client: c.reviews.RESTClient(), Name: kind.Resource, APIVersions: kind.APIVersions}.Read(ctx, narrow)
+func (c *online) read(ctx context.Context, kind *kinds.Kind, verb string, narrow func(*rest.Request) *rest.Request) (body []byte, apiVersion string, _ error) {
+	reply, apiVersion := kind.Read(ctx, c.client, narrow)
 	switch err := reply.Error(); {
 	case apierrors.IsNotFound(err):
 		return nil, "", nil
@@ -89,10 +88,12 @@ func (c *online) read(ctx context.Context, kind *manifest.Kind, verb string, nar
 	return body, apiVersion, err
 }
 
-func decode(kind *manifest.Kind, apiVersion string, body []byte) (engine.Object, error) {
+func decode(kind *kinds.Kind, apiVersion string, body []byte) (engine.Object, error) {
 	object := kind.New()
-	err := json.Unmarshal(body, object)
-	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(apiVersion, kind.Name))
+	if err := json.Unmarshal(body, object); err != nil {
+		return nil, err
+	}
+	object.GetObjectKind().SetGroupVersionKind(kind.In(apiVersion))
 	object.SetManagedFields(nil)
-	return object, err
+	return object, nil
 }

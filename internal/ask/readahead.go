@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -40,7 +40,7 @@ func ReadingAhead(config *rest.Config) (Cluster, error) {
 	return &readAhead{online: cluster}, err
 }
 
-func (c *readAhead) Get(ctx context.Context, kind *manifest.Kind, namespace, name string) (engine.Object, error) {
+func (c *readAhead) Get(ctx context.Context, kind *kinds.Kind, namespace, name string) (engine.Object, error) {
 	stored, _ := c.shelves.LoadOrStore(Scope{kind, namespace}, &shelf{objects: map[string]engine.Object{}})
 	s := stored.(*shelf)
 	if object, known := s.lookUp(name); known {
@@ -63,7 +63,8 @@ func (s *shelf) lookUp(name string) (_ engine.Object, known bool) {
 func (s *shelf) countRead(list func(next string) (page, error)) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	if s.reads++; s.reads%readsPerPage != 0 || s.complete || s.abandoned {
+	s.reads++
+	if s.reads%readsPerPage != 0 || s.complete || s.abandoned {
 		return
 	}
 	listed, err := list(s.next)

@@ -24,9 +24,9 @@ func lastManifestOf(stored metav1.Object) (last lastManifest) {
 	return last
 }
 
-// ApplyMetadata gives a shallow copy of a stored object the labels and annotations that kubectl apply
+// applyMetadata gives a shallow copy of a stored object the labels and annotations that kubectl apply
 // would leave. The tenant label stays: the labeller would put it back.
-func ApplyMetadata(stored, written metav1.Object) {
+func applyMetadata(stored, written metav1.Object) {
 	last := lastManifestOf(stored).Metadata
 	delete(last.Labels, tenant.Label)
 	stored.SetLabels(threeWay(stored.GetLabels(), last.Labels, written.GetLabels()))
@@ -41,22 +41,49 @@ func threeWay(stored, last, written map[string]string) map[string]string {
 	return labels.Merge(kept, written)
 }
 
-// applyVolume merges the spec too, all of which a condition can see.
+// applySpec returns the spec that kubectl apply would leave.
+func applySpec[Spec any](written, current *Spec, stored metav1.Object) (applied Spec, _ error) {
+	modified, modifiedErr := json.Marshal(written)
+	live, liveErr := json.Marshal(current)
+	schema, schemaErr := strategicpatch.NewPatchMetaFromStruct(applied)
+	patch, patchErr := strategicpatch.CreateThreeWayMergePatch(lastManifestOf(stored).Spec, modified, live, schema, true)
+	merged, mergeErr := strategicpatch.StrategicMergePatchUsingLookupPatchMeta(live, patch, schema)
+	err := errors.Join(modifiedErr, liveErr, schemaErr, patchErr, mergeErr, json.Unmarshal(merged, &applied))
+	return applied, err
+}
+
+// ApplyVolumeClaim returns the update that kubectl apply would send for the stored claim.
+func ApplyVolumeClaim(written, stored *corev1.PersistentVolumeClaim) (*corev1.PersistentVolumeClaim, error) {
+	applied := *stored
+	applyMetadata(&applied, written)
+	var err error
+	applied.Spec, err = applySpec(&written.Spec, &stored.Spec, stored)
+	return &applied, err
+}
+
 func applyVolume(written, stored *corev1.PersistentVolume) (*corev1.PersistentVolume, error) {
 	applied := *stored
-	applied.Spec = corev1.PersistentVolumeSpec{}
-	ApplyMetadata(&applied, written)
+	applyMetadata(&applied, written)
+	var err error
+	applied.Spec, err = applySpec(&written.Spec, &stored.Spec, stored)
+	return &applied, err
+}
 
-	modified, modifiedErr := json.Marshal(written.Spec)
-	current, currentErr := json.Marshal(stored.Spec)
-	schema, schemaErr := strategicpatch.NewPatchMetaFromStruct(applied.Spec)
-	patch, patchErr := strategicpatch.CreateThreeWayMergePatch(lastManifestOf(stored).Spec, modified, current, schema, true)
-	merged, mergeErr := strategicpatch.StrategicMergePatchUsingLookupPatchMeta(current, patch, schema)
-	return &applied, errors.Join(modifiedErr, currentErr, schemaErr, patchErr, mergeErr, json.Unmarshal(merged, &applied.Spec))
+// applyClass applies only metadata: the engine reads nothing else of a class. stored may be nil.
+func applyClass[T any, P interface {
+	*T
+	metav1.Object
+}](written, stored P) P {
+	if stored == nil {
+		return written
+	}
+	applied := P(new(*stored))
+	applyMetadata(applied, written)
+	return applied
 }
 
 func applyTenant(written, stored *tenant.Tenant) *tenant.Tenant {
 	applied := stored.WithSpec(written.Spec)
-	ApplyMetadata(applied, written)
+	applyMetadata(applied, written)
 	return applied
 }

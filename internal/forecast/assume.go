@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -15,20 +17,17 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// assuming returns an engine that sees the assumed objects in place of the real ones.
-func assuming(ctx context.Context, e *engine.Engine, namespace string, assume *reviewv1.Assumptions) (*engine.Engine, error) {
+// Assuming returns an engine that sees the assumed objects in place of the real ones.
+func Assuming(ctx context.Context, e *engine.Engine, namespace string, assume *reviewv1.Assumptions) (*engine.Engine, error) {
 	if assume == nil {
 		return e, nil
 	}
 	a := &assumer{engine: e, applies: assume.Applied}
-	errs := []error{a.namespace(ctx, namespace, assume), a.volume(ctx, assume.Volume), a.tenant(ctx, assume)}
-	for i := range assume.StorageClasses {
-		errs = append(errs, assumeClass(ctx, a, &assume.StorageClasses[i], e.State().StorageClass))
-	}
-	for i := range assume.DeviceClasses {
-		errs = append(errs, assumeClass(ctx, a, &assume.DeviceClasses[i], e.State().DeviceClass))
-	}
-	if err := errors.Join(errs...); err != nil {
+	err := errors.Join(
+		a.namespace(ctx, namespace, assume), a.volume(ctx, assume.Volume), a.tenant(ctx, assume),
+		a.storageClasses(ctx, assume.StorageClasses), a.deviceClasses(ctx, assume.DeviceClasses),
+	)
+	if err != nil {
 		return nil, fmt.Errorf("spec.assume: %w", err)
 	}
 	return e.WithState(a.assumed.Over(e.State())), nil
@@ -73,19 +72,39 @@ func (a *assumer) volume(ctx context.Context, volume *corev1.PersistentVolume) e
 	return err
 }
 
-// assumeClass applies only metadata: the engine reads nothing else of a class.
-func assumeClass[T any, P interface {
-	*T
-	metav1.Object
-}](ctx context.Context, a *assumer, written P, read func(context.Context, string) (*T, error)) error {
-	stored, err := underlying(ctx, a, written.GetName(), read)
-	class := written
-	if stored != nil {
-		class = new(*stored)
-		ApplyMetadata(class, written)
+func (a *assumer) storageClasses(ctx context.Context, classes []storagev1.StorageClass) error {
+	stored := map[string]*storagev1.StorageClass{}
+	if a.applies && len(classes) > 0 {
+		all, err := a.engine.State().StorageClasses(ctx)
+		if err != nil {
+			return err
+		}
+		for _, class := range all {
+			stored[class.Name] = class
+		}
 	}
-	a.assumed.Add(class)
-	return err
+	for i := range classes {
+		a.assumed.Add(applyClass(&classes[i], stored[classes[i].Name]))
+	}
+	return nil
+}
+
+func (a *assumer) deviceClasses(ctx context.Context, classes []resourcev1.DeviceClass) error {
+	var stored map[string]*resourcev1.DeviceClass
+	if a.applies && len(classes) > 0 {
+		names := make([]string, len(classes))
+		for i := range classes {
+			names[i] = classes[i].Name
+		}
+		var err error
+		if stored, err = a.engine.State().DeviceClasses(ctx, names); err != nil {
+			return err
+		}
+	}
+	for i := range classes {
+		a.assumed.Add(applyClass(&classes[i], stored[classes[i].Name]))
+	}
+	return nil
 }
 
 func (a *assumer) tenant(ctx context.Context, assume *reviewv1.Assumptions) error {

@@ -7,33 +7,28 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // protectionFinalizer is added to every new claim by the StorageObjectInUseProtection plugin.
 const protectionFinalizer = "kubernetes.io/pvc-protection"
 
-// Storage answers a valid StorageAccessReview that caller asks.
-func Storage(ctx context.Context, e *engine.Engine, caller authenticationv1.UserInfo, review *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error) {
-	spec := &review.Spec
-	e, begun, err := begin(ctx, e, caller, review.Namespace, &spec.Inspection)
-	if err != nil {
-		return reviewv1.StorageAccessReviewStatus{}, err
-	}
-	request := engine.StorageRequest{Request: begun, Claim: withDefaults(spec.Claim, review.Namespace)}
-	request.Operation = cmp.Or(spec.Operation, request.Operation)
+// SubmitVolumeClaim replaces the request's claims with copies as the first webhook would see them.
+func SubmitVolumeClaim(ctx context.Context, state engine.State, request *engine.ClaimRequest) error {
+	claim := withDefaults(request.Object.(*corev1.PersistentVolumeClaim), request.Namespace)
+	request.Object = claim
 	if request.Operation == admissionv1.Update {
-		prepareUpdate(&request, spec.OldClaim)
-	} else if err := prepareCreate(ctx, e.State(), &request); err != nil {
-		return reviewv1.StorageAccessReviewStatus{}, err
+		old, _ := request.Old.(*corev1.PersistentVolumeClaim)
+		request.Old = prepareUpdate(claim, old)
+		return nil
 	}
-	return e.Storage(ctx, engine.Admit, request)
+	var err error
+	request.ClassFilledIn, err = prepareCreate(ctx, state, claim)
+	return err
 }
 
 // withDefaults returns a copy of the claim with the API's defaults.
@@ -51,22 +46,21 @@ func withDefaults(submitted *corev1.PersistentVolumeClaim, namespace string) *co
 	return claim
 }
 
-func prepareUpdate(request *engine.StorageRequest, oldClaim *corev1.PersistentVolumeClaim) {
-	claim := request.Claim
-	if oldClaim != nil {
-		request.Old = withDefaults(oldClaim, request.Namespace)
+// prepareUpdate returns the stored claim. If none is given, it is the same claim without a volume.
+func prepareUpdate(claim, given *corev1.PersistentVolumeClaim) (old *corev1.PersistentVolumeClaim) {
+	if given != nil {
+		old = withDefaults(given, claim.Namespace)
 	} else {
-		request.Old = claim.DeepCopy()
-		request.Old.Spec.VolumeName = ""
-		request.Old.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
+		old = claim.DeepCopy()
+		old.Spec.VolumeName = ""
+		old.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
 	}
 	// An update cannot change these.
-	old := request.Old
 	claim.Status, claim.UID, claim.DeletionTimestamp = old.Status, cmp.Or(old.UID, claim.UID), old.DeletionTimestamp
+	return old
 }
 
-func prepareCreate(ctx context.Context, state engine.State, request *engine.StorageRequest) error {
-	claim := request.Claim
+func prepareCreate(ctx context.Context, state engine.State, claim *corev1.PersistentVolumeClaim) (classFilledIn bool, _ error) {
 	asNew(&claim.ObjectMeta)
 	claim.Status = corev1.PersistentVolumeClaimStatus{}
 	if !slices.Contains(claim.Finalizers, protectionFinalizer) {
@@ -74,16 +68,18 @@ func prepareCreate(ctx context.Context, state engine.State, request *engine.Stor
 	}
 	mirrorDataSource(&claim.Spec)
 	if _, has := engine.StorageClassOf(claim); has {
-		return nil
+		return false, nil
 	}
 	classes, err := state.StorageClasses(ctx)
 	if err != nil {
-		return fmt.Errorf("reading the default StorageClass: %w", err)
+		return false, fmt.Errorf("reading the default StorageClass: %w", err)
 	}
-	if classes = slices.DeleteFunc(classes, func(c *storagev1.StorageClass) bool { return !isDefault(c) }); len(classes) > 0 {
-		claim.Spec.StorageClassName, request.ClassFilledIn = new(slices.MinFunc(classes, newestFirst).Name), true
+	classes = slices.DeleteFunc(classes, func(c *storagev1.StorageClass) bool { return !isDefault(c) })
+	if len(classes) == 0 {
+		return false, nil
 	}
-	return nil
+	claim.Spec.StorageClassName = new(slices.MinFunc(classes, newestFirst).Name)
+	return true, nil
 }
 
 // mirrorDataSource keeps dataSource and dataSourceRef in step, as kube-apiserver does.

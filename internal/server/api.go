@@ -17,7 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/util/compatibility"
 	clientrest "k8s.io/client-go/rest"
 
-	"github.com/claimcheck/claimcheck/internal/server/diagnosis"
+	"github.com/claimcheck/claimcheck/internal/claims"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/registry"
 )
@@ -30,6 +30,10 @@ var (
 func newScheme() *runtime.Scheme {
 	s := runtime.NewScheme()
 	utilruntime.Must(reviewv1.AddToScheme(s))
+	// With one version and no storage, the served types are their own internal version.
+	for _, kind := range claims.Reviews() {
+		s.AddKnownTypes(schema.GroupVersion{Group: reviewv1.GroupName, Version: runtime.APIVersionInternal}, kind.New())
+	}
 	utilruntime.Must(s.SetVersionPriority(reviewv1.SchemeGroupVersion))
 	unversioned := schema.GroupVersion{Version: "v1"}
 	metav1.AddToGroupVersion(s, unversioned)
@@ -65,21 +69,14 @@ func newGenericConfig(cluster *clientrest.Config, o *Options) (*genericapiserver
 }
 
 func newAPIServer(stop context.Context, config *genericapiserver.Config, p *parts, o *Options) (*genericapiserver.GenericAPIServer, error) {
-	with := func(problems ...diagnosis.Problem) registry.Config {
-		return registry.Config{Engine: p.engine, Authorizer: config.Authorization.Authorizer, Caveats: func() []string { return p.monitor.Warnings(problems...) }}
+	served := map[string]rest.Storage{}
+	for _, kind := range claims.Reviews() {
+		served[kind.Resource()] = registry.NewREST(reviewer{kind, p}, config.Authorization.Authorizer)
 	}
-	served, reviews := map[string]rest.Storage{}, creators{}
-	for resource, storage := range map[string]registry.Storage{
-		reviewv1.StorageAccessReviews: registry.StorageAccessReviews(with(diagnosis.CapsuleClaimWebhook, diagnosis.TenantFieldsPruned)),
-		reviewv1.DeviceClassReviews:   registry.DeviceClassReviews(with(diagnosis.DeviceAPITooOld, diagnosis.TenantFieldsPruned)),
-	} {
-		served[resource] = storage
-		if err := reviews.add(resource, storage); err != nil {
-			return nil, err
-		}
-	}
+	// The library's places are shared by all callers. Those of withLimits are by Tenant.
+	config.MaxRequestsInFlight, config.MaxMutatingRequestsInFlight = 0, 0
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
-		return p.drain.handler(withFilters(withLimits(reviews.before(api), o.maxReviews), c))
+		return p.drain.handler(genericapiserver.DefaultBuildHandlerChain(withLimits(api, o.maxReviews, p.shareOf), c))
 	}
 	config.SecureServing.Listener = p.drain.listener(config.SecureServing.Listener)
 	config.AddReadyzChecks(readinessChecks(stop, config, p)...)

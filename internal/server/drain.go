@@ -29,7 +29,8 @@ func (d *drain) run(delay time.Duration) {
 	time.Sleep(delay)
 	for deadline := time.Now().Add(drainTimeout); time.Now().Before(deadline); {
 		finished := d.finished.Load()
-		if time.Sleep(quietPeriod); d.started.Load() == finished {
+		time.Sleep(quietPeriod)
+		if d.started.Load() == finished {
 			break
 		}
 	}

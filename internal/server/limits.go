@@ -6,11 +6,15 @@ import (
 	"net/http"
 	"strconv"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
+	"sigs.k8s.io/yaml"
 
+	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/server/limit"
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
+	"github.com/claimcheck/claimcheck/pkg/apis/bounds"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
@@ -20,27 +24,44 @@ const (
 	maxReviewValues = 40_000
 )
 
-// withLimits bounds the reviews in flight and their bodies. It must run after authentication.
-func withLimits(next http.Handler, maxInFlight int) http.Handler {
-	gate, bodies := limit.NewGate(maxInFlight, maxInFlight/2), limit.NewBodies(maxReviewBytes, maxReviewValues)
-	serve := func(writer http.ResponseWriter, incoming *http.Request) error {
-		caller, _ := request.UserFrom(incoming.Context())
-		if err := gate.Enter(caller.GetName()); err != nil {
-			return err
+// withLimits bounds the reviews in flight and their bodies. It must run after authorization, since
+// a review takes the share of its namespace's Tenant.
+func withLimits(next http.Handler, maxInFlight int, shareOf func(namespace string) string) http.Handler {
+	limiter := limit.New(limit.Limits{InFlight: maxInFlight, Bytes: maxReviewBytes, Values: maxReviewValues})
+	reviews := map[string]claims.Review{}
+	for _, kind := range claims.Reviews() {
+		reviews[kind.Resource()] = kind
+	}
+	return http.HandlerFunc(func(writer http.ResponseWriter, incoming *http.Request) {
+		info, _ := request.RequestInfoFrom(incoming.Context())
+		kind := reviews[info.Resource]
+		if incoming.Method != http.MethodPost || kind == nil {
+			next.ServeHTTP(writer, incoming)
+			return
 		}
-		defer gate.Leave(caller.GetName())
-		return bodies.With(writer, incoming, func(body []byte) {
+		share := func(func() []byte) string { return shareOf(info.Namespace) }
+		err := limiter.Serve(writer, incoming, share, func(writer http.ResponseWriter, body []byte) error {
+			if err := checkQuantities(body, limit.IsYAML(incoming), kind); err != nil {
+				return apierrors.NewBadRequest(err.Error())
+			}
 			buffered := *incoming
 			buffered.Body = io.NopCloser(bytes.NewReader(body))
 			next.ServeHTTP(writer, &buffered)
+			return nil
 		})
-	}
-	return http.HandlerFunc(func(writer http.ResponseWriter, incoming *http.Request) {
-		if incoming.Method != http.MethodPost {
-			next.ServeHTTP(writer, incoming)
-		} else if err := serve(writer, incoming); err != nil {
+		if err != nil {
 			code := responsewriters.ErrorNegotiated(err, codecs, reviewv1.SchemeGroupVersion, writer, incoming)
 			metrics.Rejected.WithLabelValues("review", strconv.Itoa(code)).Inc()
 		}
 	})
+}
+
+func checkQuantities(body []byte, isYAML bool, kind claims.Review) error {
+	if isYAML {
+		var err error
+		if body, err = yaml.YAMLToJSON(body); err != nil {
+			return err
+		}
+	}
+	return bounds.CheckQuantities(body, kind.New)
 }

@@ -28,7 +28,7 @@ type Options struct {
 	kubeconfig          string
 	namespace           string
 	webhookPort         int
-	labeller            bool
+	holds               bool
 	labellerNamespaces  []string
 	certificateLifetime time.Duration
 	shutdownDelay       time.Duration
@@ -62,16 +62,17 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "The kubeconfig to reach the cluster with. Default: the Pod's service account.")
 	flags.StringVar(&o.namespace, "namespace", "claimcheck-system", "The namespace of claimcheck's Service and Secret.")
 	flags.IntVar(&o.webhookPort, "webhook-port", 9443, "The port of the admission webhooks. 0 turns them off.")
-	flags.BoolVar(&o.labeller, "labeller", true, "Label volumes with the Tenant of their claim.")
+	flags.BoolVar(&o.engine.LabelsVolumes, "labeller", true, "Label volumes with the Tenant of their claim.")
+	flags.BoolVar(&o.holds, "hold-volumes", true, "Hide a volume from a claim that the webhooks have refused it, so that the claim gets another.")
 	flags.StringSliceVar(&o.labellerNamespaces, "labeller-namespaces", nil, "Label only the volumes of claims in these namespaces. Default: all.")
 	flags.DurationVar(&o.certificateLifetime, "certificate-lifetime", 90*24*time.Hour,
 		"How long a self-issued certificate lasts. It is replaced after two thirds of that. Unused with --tls-cert-file.")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second, "How long to go on serving after SIGTERM, while the Service drops this replica.")
-	flags.IntVar(&o.maxReviews, "max-reviews-in-flight", 128, "Reviews beyond this number get a 429. One user may have half of them.")
+	flags.IntVar(&o.maxReviews, "max-reviews-in-flight", 128, "Reviews beyond this number get a 429. One Tenant may have half of them.")
 	flags.BoolVar(&o.profiling, "profiling", false, "Serve /debug/pprof to callers who are authorized for that path.")
 
 	flags.StringVar(&o.engine.Configuration, "capsule-configuration", o.engine.Configuration, "The CapsuleConfiguration behind the audiences Administrator and CapsuleUser.")
-	flags.StringVar(&o.engine.Controller, "capsule-controller", o.engine.Controller, "The user behind the audience Controller.")
+	flags.StringVar(&o.engine.Controller, "capsule-controller", o.engine.Controller, "The user that Capsule's controller acts as.")
 	flags.StringArrayVar(&o.engine.HandoverUsers, "handover-user", nil, "A user who may hand a labelled volume to another Tenant's claim. Repeatable.")
 	flags.StringArrayVar(&o.engine.HandoverGroups, "handover-group", nil, "A group whose members may do the same. Repeatable.")
 }

@@ -13,6 +13,7 @@ import (
 func readinessChecks(stop context.Context, config *genericapiserver.Config, p *parts) []healthz.HealthChecker {
 	return []healthz.HealthChecker{
 		healthz.NamedCheck("running", func(*http.Request) error { return stop.Err() }),
+		healthz.NamedCheck("trust", func(*http.Request) error { return p.keeper.Ready() }),
 		// A stale cache does not make a replica unready: all would go at once, and live reads still work.
 		healthz.NamedCheck("caches", func(*http.Request) error {
 			for _, cache := range p.state.Caches() {

@@ -11,28 +11,33 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	logsv1 "k8s.io/component-base/logs/api/v1"
 
-	"github.com/claimcheck/claimcheck/internal/server/certs"
 	"github.com/claimcheck/claimcheck/internal/server/diagnosis"
 	"github.com/claimcheck/claimcheck/internal/server/events"
+	"github.com/claimcheck/claimcheck/internal/server/holds"
 	"github.com/claimcheck/claimcheck/internal/server/labeller"
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
+	"github.com/claimcheck/claimcheck/internal/server/trust"
 	"github.com/claimcheck/claimcheck/internal/state/cluster"
 	"github.com/claimcheck/claimcheck/internal/version"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // parts are what the two listeners share.
 type parts struct {
-	core     corev1client.CoreV1Interface
 	state    *cluster.State
 	engine   *engine.Engine
 	recorder *events.Recorder
 	monitor  *diagnosis.Monitor
-	drain    drain
+	keeper   *trust.Keeper
+	// holder is nil if no volume is ever refused.
+	holder *holds.Holder
+	drain  drain
 }
 
 // Run serves until stop ends, and then shuts down without dropping a request.
@@ -60,8 +65,8 @@ func Run(stop context.Context, o *Options) error {
 	if err != nil {
 		return err
 	}
-	if err := provideCertificate(stop, config, p, o); err != nil {
-		return err
+	if p.keeper.Certificate != nil {
+		o.serving.ServerCert.GeneratedCert = p.keeper.Certificate
 	}
 	generic, err := newGenericConfig(config, o)
 	if err != nil {
@@ -69,7 +74,7 @@ func Run(stop context.Context, o *Options) error {
 	}
 	metrics.ExportCertificateExpiry(func() time.Time {
 		cert, _ := generic.SecureServing.Cert.CurrentCertKeyContent()
-		return certs.Expiry(cert)
+		return trust.Expiry(cert)
 	})
 	api, err := newAPIServer(stop, generic, p, o)
 	if err != nil {
@@ -88,18 +93,21 @@ func Run(stop context.Context, o *Options) error {
 }
 
 func startParts(ctx context.Context, config *rest.Config, o *Options) (*parts, error) {
-	core, err := corev1client.NewForConfig(config)
-	if err != nil {
+	core, coreErr := corev1client.NewForConfig(config)
+	objects, objectsErr := dynamic.NewForConfig(config)
+	objectMetadata, metadataErr := metadata.NewForConfig(config)
+	state, stateErr := cluster.New(config)
+	if err := errors.Join(coreErr, objectsErr, metadataErr, stateErr); err != nil {
 		return nil, err
 	}
-	state, err := cluster.New(config)
-	if err != nil {
-		return nil, err
+	p := &parts{state: state, engine: engine.New(state, o.engine), recorder: events.NewRecorder(ctx, core)}
+	p.monitor = diagnosis.NewMonitor(state, p.engine, core.RESTClient(), objectMetadata)
+	if o.engine.LabelsVolumes {
+		go labeller.New(state, p.engine, core.PersistentVolumes(), p.recorder.Record, o.labellerNamespaces).Run(ctx)
 	}
-	p := &parts{core: core, state: state, engine: engine.New(state, o.engine), recorder: events.NewRecorder(ctx, core)}
-	p.monitor = diagnosis.NewMonitor(state, p.engine, core.RESTClient())
-	if o.labeller {
-		go labeller.New(state, p.engine, core, p.recorder, o.labellerNamespaces).Run(ctx)
+	if o.holds && o.webhookPort != 0 {
+		p.holder = holds.New(state, p.engine, core, p.recorder.Record)
+		go p.holder.Run(ctx)
 	}
 	for _, cache := range state.Caches() {
 		metrics.ExportCacheAge(cache.Resource(), func() time.Duration {
@@ -109,22 +117,19 @@ func startParts(ctx context.Context, config *rest.Config, o *Options) (*parts, e
 	}
 	go state.Run(ctx)
 	go p.monitor.Run(ctx)
-	return p, nil
+
+	kept := trust.Config{Core: core, Dynamic: objects, Metadata: objectMetadata, Namespace: o.namespace, Name: name, Webhooks: o.webhookPort != 0}
+	if o.serving.ServerCert.CertKey.CertFile == "" {
+		kept.CertificateLifetime = o.certificateLifetime
+	}
+	p.keeper = trust.NewKeeper(kept)
+	return p, p.keeper.Start(ctx)
 }
 
-// provideCertificate issues a certificate, unless the flags name files.
-func provideCertificate(ctx context.Context, config *rest.Config, p *parts, o *Options) error {
-	if o.serving.ServerCert.CertKey.CertFile != "" {
-		return nil
+// shareOf names the share of the limits that a namespace's requests take: its Tenant's, or its own.
+func (p *parts) shareOf(namespace string) string {
+	if cached := p.state.Namespaces.Cached(namespace); cached != nil && cached.Labels[tenant.Label] != "" {
+		return "tenant/" + cached.Labels[tenant.Label]
 	}
-	client, err := dynamic.NewForConfig(config)
-	if err != nil {
-		return err
-	}
-	rotator := &certs.Rotator{
-		Secrets: p.core.Secrets(o.namespace), Client: client,
-		Name: name, Host: name + "." + o.namespace + ".svc", Lifetime: o.certificateLifetime,
-	}
-	o.serving.ServerCert.GeneratedCert, err = rotator.Start(ctx)
-	return err
+	return "namespace/" + namespace
 }

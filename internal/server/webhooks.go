@@ -9,7 +9,6 @@ import (
 	genericapiserver "k8s.io/apiserver/pkg/server"
 
 	"github.com/claimcheck/claimcheck/internal/server/diagnosis"
-	"github.com/claimcheck/claimcheck/internal/server/unblocker"
 	"github.com/claimcheck/claimcheck/internal/server/webhook"
 )
 
@@ -20,22 +19,24 @@ func serveWebhooks(ctx context.Context, generic *genericapiserver.Config, p *par
 	if err != nil {
 		return err
 	}
-	helper := unblocker.New(p.core, p.state, p.recorder)
-	go helper.Run(ctx)
-	handler := webhook.NewHandler(webhook.Config{
+	config := webhook.Config{
 		Engine: p.engine, Confirmed: p.engine.WithState(p.state.Confirmed()),
-		Authorizer:     generic.Authorization.Authorizer,
-		Record:         p.recorder.Record,
-		BindingRefused: helper.Refused,
+		Authorizer: generic.Authorization.Authorizer,
+		Tokens:     p.keeper.Paths,
+		ShareOf:    p.shareOf,
+		Record:     p.recorder.Record,
 		CapsuleGuardsNamespaces: func(ctx context.Context) (bool, error) {
 			found, err := p.state.CapsuleWebhooks(ctx)
 			return found.Namespaces, err
 		},
 		TenantCaveats: func() []string { return p.monitor.Warnings(diagnosis.TenantFieldsPruned) },
-	})
+	}
+	if p.holder != nil {
+		config.Holder = p.holder
+	}
 
 	serving := *generic.SecureServing
 	serving.Listener, serving.ClientCA, serving.SNICerts = p.drain.listener(listener), nil, nil
-	_, _, err = serving.Serve(p.drain.handler(handler), time.Second, ctx.Done())
+	_, _, err = serving.Serve(p.drain.handler(webhook.NewHandler(config)), time.Second, ctx.Done())
 	return err
 }

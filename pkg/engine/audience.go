@@ -6,17 +6,22 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	authuser "k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
 // addresses reports whether the block's audience holds the caller, or the fault that hides it.
-func (v *evaluation) addresses(b *block) (_ bool, fault *field.Error, _ error) {
+func (v *evaluation) addresses(b *block) (addressed bool, fault *field.Error) {
 	if len(b.Faults.Audience) > 0 {
-		return false, b.Faults.Audience[0], nil
+		return false, b.Faults.Audience[0]
 	}
 	if len(b.Audience) == 0 || isAmong(&v.request.User, b.Audience) {
-		return true, nil, nil
+		return true, nil
+	}
+	if v.request.byAnyone {
+		// Someone may be in a deny rule's audience, and someone may be outside an allow rule's.
+		return b.Action != tenant.ActionAllow || slices.Contains(b.Audience, everyUser), nil
 	}
 	for _, subject := range b.Audience {
 		if subject.Kind != tenant.SubjectCustom {
@@ -26,11 +31,21 @@ func (v *evaluation) addresses(b *block) (_ bool, fault *field.Error, _ error) {
 			fault = field.TypeInvalid(field.NewPath("spec", "owners"), field.OmitValueType{}, "the owners cannot be read")
 			continue
 		}
-		if member, err := v.isMember(subject.Name); member || err != nil {
-			return member, nil, err
+		member, err := v.isMember(subject.Name)
+		if err != nil {
+			v.err = err
+		}
+		if member || err != nil {
+			return member, nil
 		}
 	}
-	return false, fault, nil
+	return false, fault
+}
+
+var everyUser = tenant.Subject{Kind: tenant.SubjectGroup, Name: authuser.AllAuthenticated}
+
+func (e *Engine) isController(user *authenticationv1.UserInfo) bool {
+	return e.options.Controller != "" && user.Username == e.options.Controller
 }
 
 func (v *evaluation) isMember(custom string) (bool, error) {
@@ -39,7 +54,7 @@ func (v *evaluation) isMember(custom string) (bool, error) {
 	case tenant.CustomTenantOwner:
 		return isAmong(user, v.policy.rules().owners), nil
 	case tenant.CustomController:
-		return v.options.Controller != "" && user.Username == v.options.Controller, nil
+		return v.isController(user), nil
 	}
 	configuration, err := v.state.Configuration(v.ctx, v.options.Configuration)
 	if err != nil {

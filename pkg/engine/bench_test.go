@@ -28,7 +28,7 @@ func BenchmarkDeviceVerdict(b *testing.B) {
 	e, request := example(b, "gpu"), deviceRequest(alice, "solar-gpu-h100")
 	request.Namespace = "lab"
 	for b.Loop() {
-		if result, err := e.Devices(b.Context(), engine.Admit, request); err != nil || !result.Allowed {
+		if result, err := e.Claim(b.Context(), engine.ResourceClaims, engine.Admit, request); err != nil || !result.Allowed {
 			b.Fatal(result, err)
 		}
 	}
@@ -36,10 +36,10 @@ func BenchmarkDeviceVerdict(b *testing.B) {
 
 func BenchmarkRestoreHandoff(b *testing.B) {
 	e, request := example(b, "restore"), volumeRequest()
-	request.Operation, request.Old, request.Claim.Spec.VolumeName = admissionv1.Update, &corev1.PersistentVolumeClaim{}, "staged"
+	request.Operation, request.Old, request.Object.(*corev1.PersistentVolumeClaim).Spec.VolumeName = admissionv1.Update, &corev1.PersistentVolumeClaim{}, "staged"
 	request.User = authenticationv1.UserInfo{Username: "velero", Groups: []string{"system:serviceaccounts:openshift-adp"}}
 	for b.Loop() {
-		if result, err := e.Storage(b.Context(), engine.Admit, request); err != nil || !result.Allowed {
+		if result, err := e.Claim(b.Context(), engine.VolumeClaims, engine.Admit, request); err != nil || !result.Allowed {
 			b.Fatal(result, err)
 		}
 	}
@@ -51,7 +51,7 @@ func BenchmarkFirstUse(b *testing.B) {
 	for b.Loop() {
 		n++
 		spec := fmt.Sprintf(`{"rules":[{"enforce":{"conditions":[{"expression":"!has(object.metadata.labels) || !('t%d' in object.metadata.labels)"}],"devices":{"classes":[{"exp":"^t%[1]d-[a-z]+$"}]}}}]}`, n)
-		if result, err := shared.WithState(newEngine(b, spec).State()).Devices(b.Context(), engine.Admit, deviceRequest(alice, "gpu")); err != nil || !result.Allowed {
+		if result, err := shared.WithState(newEngine(b, spec).State()).Claim(b.Context(), engine.ResourceClaims, engine.Admit, deviceRequest(alice, "gpu")); err != nil || !result.Allowed {
 			b.Fatal(result, err)
 		}
 	}

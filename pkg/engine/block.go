@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"regexp/syntax"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,10 +24,8 @@ type block struct {
 	namespaces labels.Selector
 	// selectors has one entry for each of Volumes or Classes, nil where that has no selector.
 	selectors []labels.Selector
-	// prefixes has, for each of Classes, a text that any name which matches its exp contains.
-	prefixes []string
 	// shapes has one entry for each of Conditions.
-	shapes []shape
+	shapes []func() shape
 }
 
 func compileBlock(source tenant.Block) *block {
@@ -44,39 +42,11 @@ func compileBlock(source tenant.Block) *block {
 	}
 	for _, class := range b.Classes {
 		b.selectors = append(b.selectors, compileSelector(class.Selector))
-		b.prefixes = append(b.prefixes, requiredPrefix(class.Exp))
 	}
 	for _, condition := range b.Conditions {
-		b.shapes = append(b.shapes, shapeOf(condition.Expression))
+		b.shapes = append(b.shapes, sync.OnceValue(func() shape { return shapeOf(condition.Expression) }))
 	}
 	return b
-}
-
-// lean frees a fifth of a block: its selectors as they were written, which nothing reads again.
-func (b *block) lean() *block {
-	for i := range b.Volumes {
-		b.Volumes[i].Selector = nil
-	}
-	for i := range b.Classes {
-		b.Classes[i].Selector = nil
-	}
-	return b
-}
-
-// requiredPrefix spares compiling the expressions of all the Tenants whose names a class does not have.
-func requiredPrefix(expression string) string {
-	parsed, err := syntax.Parse(expression, syntax.Perl)
-	if err != nil || parsed.Op != syntax.OpConcat {
-		return ""
-	}
-	first := parsed.Sub[0]
-	if first.Op == syntax.OpBeginText {
-		first = parsed.Sub[1]
-	}
-	if first.Op != syntax.OpLiteral || first.Flags&syntax.FoldCase != 0 {
-		return ""
-	}
-	return string(first.Rune)
 }
 
 // compileSelector returns nil for no selector, and for an invalid one: validation has made that a

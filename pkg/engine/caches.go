@@ -1,65 +1,118 @@
 package engine
 
 import (
+	"math"
 	"regexp"
 	"sync"
+	"weak"
 
 	"github.com/google/cel-go/cel"
-	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
+// The caches' budgets, in estimated bytes. Together they leave most of the chart's limit free.
 const (
-	cachedPrograms   = 2048
-	cachedPatterns   = 8192
-	cachedRenderings = 8192
-	cachedTenants    = 16
+	programBudget     = 32 << 20
+	patternBudget     = 16 << 20
+	renderingBudget   = 48 << 20
+	assumedBudget     = 16 << 20
+	tenantValueBudget = 16 << 20
+
+	// decodedPerByte is about what one byte of JSON takes as maps, or as compiled rules.
+	decodedPerByte = 10
 )
 
 // caches hold what is built on first use. All Tenants share them, so that memory has one bound.
 type caches struct {
-	environment        func() (*cel.Env, error)
-	conditions, shapes *lru.Cache[string, *program]
-	patterns           *lru.Cache[string, *regexp.Regexp]
-	policies           *lru.Cache[string, *Policy]
-	renderings         *lru.Cache[renderingKey, rendering]
-	tenantValues       *lru.Cache[policyID, templateValue]
+	environment  func() (*cel.Env, error)
+	programs     *cache[programKey, *program]
+	patterns     *cache[string, *regexp.Regexp]
+	assumed      *cache[string, *Policy]
+	renderings   *cache[renderingKey, rendering]
+	tenantValues *cache[weak.Pointer[Policy], templateValue]
 }
 
 func newCaches() *caches {
 	return &caches{
 		environment:  sync.OnceValues(newEnvironment),
-		conditions:   newCache[string, *program](cachedPrograms),
-		shapes:       newCache[string, *program](cachedPrograms),
-		patterns:     newCache[string, *regexp.Regexp](cachedPatterns),
-		policies:     newCache[string, *Policy](cachedTenants),
-		renderings:   newCache[renderingKey, rendering](cachedRenderings),
-		tenantValues: newCache[policyID, templateValue](cachedTenants),
+		programs:     newCache[programKey, *program](programBudget),
+		patterns:     newCache[string, *regexp.Regexp](patternBudget),
+		assumed:      newCache[string, *Policy](assumedBudget),
+		renderings:   newCache[renderingKey, rendering](renderingBudget),
+		tenantValues: newCache[weak.Pointer[Policy], templateValue](tenantValueBudget),
 	}
-}
-
-func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
-	cache, _ := lru.New[K, V](size) // It fails only for a size below one.
-	return cache
-}
-
-func buildOnce[K comparable, V any](cache *lru.Cache[K, V], key K, build func(K) V) V {
-	built, ok := cache.Get(key)
-	if !ok {
-		built = build(key)
-		cache.Add(key, built)
-	}
-	return built
 }
 
 // pattern takes an expression that has passed validation.
 func (c *caches) pattern(expression string) *regexp.Regexp {
-	return buildOnce(c.patterns, expression, regexp.MustCompile)
+	return c.patterns.getOrBuild(expression, func() (*regexp.Regexp, int) {
+		size, _ := tenant.PatternSize(expression)
+		return regexp.MustCompile(expression), size
+	})
 }
 
-func (c *caches) condition(expression string) *program {
-	return buildOnce(c.conditions, expression, func(text string) *program { return c.compile(text, expressionCostLimit) })
+type programKey struct {
+	text      string
+	costLimit uint64
 }
 
-func (c *caches) shape(text string) *program {
-	return buildOnce(c.shapes, text, func(text string) *program { return c.compile(text, shapeCostLimit) })
+func (c *caches) program(text string, costLimit uint64) *program {
+	return c.programs.getOrBuild(programKey{text, costLimit}, func() (*program, int) {
+		compiled := c.compile(text, costLimit)
+		return compiled, compiled.size
+	})
+}
+
+// cache drops the least recently used values once their sizes add up to more than its budget.
+type cache[K comparable, V any] struct {
+	budget int
+
+	lock    sync.Mutex
+	entries *simplelru.LRU[K, sized[V]]
+	used    int
+}
+
+type sized[V any] struct {
+	value V
+	size  int
+}
+
+func newCache[K comparable, V any](budget int) *cache[K, V] {
+	c := &cache[K, V]{budget: budget}
+	// NewLRU fails only for a size below one.
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ K, dropped sized[V]) { c.used -= dropped.size })
+	return c
+}
+
+func (c *cache[K, V]) get(key K) (V, bool) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	entry, found := c.entries.Get(key)
+	return entry.value, found
+}
+
+func (c *cache[K, V]) add(key K, value V, size int) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.entries.Remove(key)
+	if size > c.budget {
+		return
+	}
+	c.entries.Add(key, sized[V]{value, size})
+	c.used += size
+	for c.used > c.budget {
+		c.entries.RemoveOldest()
+	}
+}
+
+func (c *cache[K, V]) getOrBuild(key K, build func() (value V, size int)) V {
+	value, found := c.get(key)
+	if !found {
+		var size int
+		value, size = build()
+		c.add(key, value, size)
+	}
+	return value
 }

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
@@ -14,7 +16,10 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
-var errRequestCost = errors.New("the conditions have used up the request's cost limit")
+var (
+	errRequestCost     = errors.New("the conditions have used up the request's cost limit")
+	errNeedsOwnProgram = errors.New("the condition must run as it was written")
+)
 
 type conditionsOutcome struct {
 	// falseIndex is that of a false condition, which outranks the rest; or -1.
@@ -31,13 +36,11 @@ func (v *evaluation) checkConditions(b *block) conditionsOutcome {
 		return outcome
 	}
 	for i, condition := range b.Conditions {
-		holds, answered, err := v.runShape(b.shapes[i])
-		if !answered {
-			compiled := v.caches.condition(condition.Expression)
+		holds, err := v.runShape(b.shapes[i]())
+		if errors.Is(err, errNeedsOwnProgram) {
+			compiled := v.caches.program(condition.Expression, expressionCostLimit)
 			if compiled.err != nil {
-				if outcome.fault == nil {
-					outcome.fault = conditionFault(&b.Block, i, compiled.err)
-				}
+				outcome.fault = cmp.Or(outcome.fault, conditionFault(&b.Block, i, compiled.err))
 				continue
 			}
 			holds, err = v.run(compiled)
@@ -54,21 +57,24 @@ func (v *evaluation) checkConditions(b *block) conditionsOutcome {
 	return outcome
 }
 
-// runShape leaves it to the condition as it was written to fail to compile, or to be costly.
-func (v *evaluation) runShape(s shape) (holds, answered bool, _ error) {
-	if v.variables.literals = s.literals; len(s.literals) == 0 {
-		return false, false, nil
+// runShape runs a condition on the program that it shares with others. If that program does not
+// compile or is costly, only the condition's own can give the right error or the right cost.
+func (v *evaluation) runShape(s shape) (bool, error) {
+	if len(s.literals) == 0 {
+		return false, errNeedsOwnProgram
 	}
-	compiled, spent := v.caches.shape(s.text), v.variables.cost
-	if compiled.Program == nil {
-		return false, false, nil
+	shared := v.caches.program(s.text, shapeCostLimit)
+	if shared.err != nil {
+		return false, errNeedsOwnProgram
 	}
-	holds, err := v.run(compiled)
+	costBefore := v.variables.cost
+	v.variables.literals = s.literals
+	holds, err := v.run(shared)
 	if cancelled, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && cancelled.Cause == interpreter.CostLimitExceeded {
-		v.variables.cost = spent
-		return false, false, nil
+		v.variables.cost = costBefore
+		return false, errNeedsOwnProgram
 	}
-	return holds, true, err
+	return holds, err
 }
 
 func (v *evaluation) run(compiled *program) (bool, error) {
@@ -124,4 +130,17 @@ func describeCondition(b *block, index int) string {
 		return fmt.Sprintf("condition %q", name)
 	}
 	return fmt.Sprintf("condition %d", index)
+}
+
+// becauseOfConditions ends a denial's message with the conditions that made the block apply. It is
+// empty for a block that has none.
+func becauseOfConditions(b *block) string {
+	described := make([]string, len(b.Conditions))
+	for i := range described {
+		described[i] = describeCondition(b, i)
+	}
+	if len(described) == 0 {
+		return ""
+	}
+	return ", because this claim meets its " + strings.Join(described, " and ")
 }

@@ -17,103 +17,124 @@ import (
 type classRules struct {
 	list   *classList
 	blocks []*block
-	// failure is set if a block that may apply could not be evaluated.
-	failure *denial
 	// mustExist is set if an allow or deny block reads labels; readsLabels if any block does.
 	mustExist, readsLabels bool
 	allowList              bool
-	// matches holds, for a trace, the classes that each block matched.
-	matches map[*block][]string
+	// existing holds the request's classes, if the list or a block needs them.
+	existing map[string]*resourcev1.DeviceClass
 }
 
-// judgeDevices gives a verdict on every reference, and returns the first denial. If the request
-// is refused already, every reference shares that fate.
-func (v *evaluation) judgeDevices(object Object, refused *denial) ([]reviewv1.ClassVerdict, *denial, error) {
-	var classes []reviewv1.ClassVerdict
-	for reference := range References(object) {
-		classes = append(classes, reviewv1.ClassVerdict{Name: *reference.Class, Request: reference.Name, Decision: refused.decision()})
+// validate gives a verdict on every reference. The first denial is the claim's.
+func (j deviceClaims) validate(v *evaluation, claim, _ Object) (ruling, error) {
+	classes := j.classes(claim)
+	if len(classes) == 0 || !v.request.creates() {
+		v.trace.leaveUnconsulted(tenant.TopicDeviceClasses, "there is no class to judge")
+		return ruling{}, nil
 	}
-	if refused != nil || v.policy == nil || len(classes) == 0 {
-		v.leaveUnconsulted(tenant.TopicDeviceClasses, "there is no class to judge")
-		return classes, refused, nil
+	var names []string
+	for _, class := range classes {
+		if !slices.Contains(names, class.Name) {
+			names = append(names, class.Name)
+		}
+	}
+	rules, err := v.classRulesFor(names)
+	if err != nil {
+		return ruling{}, err
 	}
 
-	v.showDevices(object)
-	rules := classRules{list: v.policy.rules().deviceClasses}
-	var err error
-	if rules.blocks, rules.failure, err = v.applicable(tenant.TopicDeviceClasses, make([]*block, 0, 8)); err != nil {
-		return nil, nil, err
+	whole := ruling{classes: classes}
+	for _, name := range names {
+		ruled := v.judgeDeviceClass(name, rules)
+		decision := ruled.denial.decision()
+		decision.Rule = cmp.Or(decision.Rule, ruled.grant)
+		for i := range classes {
+			if classes[i].Name == name {
+				classes[i].Decision = decision
+			}
+		}
+		whole.denial = cmp.Or(whole.denial, ruled.denial)
 	}
-	for _, b := range rules.blocks {
+	if len(classes) == 1 {
+		whole.grant = classes[0].Rule
+	}
+	if v.request.Trace {
+		v.traceClassRules(names, rules)
+	}
+	return whole, nil
+}
+
+func (v *evaluation) classRulesFor(names []string) (*classRules, error) {
+	rules := &classRules{list: v.policy.rules().deviceClasses}
+	for b := range v.applicable(tenant.TopicDeviceClasses, nil) {
+		rules.blocks = append(rules.blocks, b)
 		rules.readsLabels = rules.readsLabels || b.usesSelector()
 		rules.mustExist = rules.mustExist || b.usesSelector() && b.Action != tenant.ActionAudit
 		rules.allowList = rules.allowList || b.Action == tenant.ActionAllow
 	}
-	if v.request.Trace {
-		rules.matches = map[*block][]string{}
+	if rules.list == nil && !rules.readsLabels {
+		return rules, nil
 	}
-
-	for i := range classes {
-		name := classes[i].Name
-		if same := slices.IndexFunc(classes[:i], func(c reviewv1.ClassVerdict) bool { return c.Name == name }); same >= 0 {
-			classes[i].Decision = classes[same].Decision
-			continue
-		}
-		granted, denied, err := v.judgeDeviceClass(name, &rules)
-		if err != nil {
-			return nil, nil, err
-		}
-		classes[i].Decision = denied.decision()
-		classes[i].Rule = cmp.Or(classes[i].Rule, granted)
-		refused = cmp.Or(refused, denied)
+	var err error
+	if rules.existing, err = v.state.DeviceClasses(v.ctx, names); err != nil {
+		return nil, fmt.Errorf("reading DeviceClasses: %w", err)
 	}
-	for _, b := range rules.blocks {
-		matches := rules.matches[b]
-		v.note(b, reviewv1.StepMatch, len(matches) > 0, func() string {
-			return "matches " + cmp.Or(strings.Join(matches, ", "), "none of the classes")
-		})
-	}
-	return classes, refused, nil
+	return rules, nil
 }
 
-// judgeDeviceClass returns the rule that allowed the class, if one did, or its denial.
-func (v *evaluation) judgeDeviceClass(name string, rules *classRules) (*reviewv1.RuleRef, *denial, error) {
+func (v *evaluation) judgeDeviceClass(name string, rules *classRules) ruling {
 	tenantName := v.tenantName()
 	if name == "" {
-		return nil, deny(reviewv1.ReasonDeviceClassNotFound, "a request names no DeviceClass, and no default of Tenant %q applies; set deviceClassName", tenantName), nil
+		return ruling{denial: deny(reviewv1.ReasonDeviceClassNotFound, "a request names no DeviceClass, and no default of Tenant %q applies; set deviceClassName", tenantName)}
 	}
-	var class *resourcev1.DeviceClass
-	if rules.list != nil || rules.readsLabels {
-		var err error
-		if class, err = v.state.DeviceClass(v.ctx, name); err != nil {
-			return nil, nil, fmt.Errorf("reading DeviceClass %q: %w", name, err)
+	class, list := rules.existing[name], rules.list
+	// Matching comes first so that audit rules fire, whatever refuses the class.
+	last := v.lastMatch(name, class, rules.blocks)
+
+	var refused *denial
+	switch {
+	case list != nil && len(list.Faults) > 0:
+		refused = invalidPolicy(tenantName, list.Faults[0])
+	case list != nil && class == nil:
+		refused = classNotFound(name)
+	case list != nil && list.hasCriteria() && !list.allowsName(name, v.caches) && !list.allowsLabels(class.Labels):
+		refused = deny(reviewv1.ReasonDeviceClassForbidden, "DeviceClass %q is not allowed for Tenant %q; %s", name, tenantName, list.advice())
+	case v.failure != nil:
+		refused = v.failure
+	case rules.mustExist && class == nil:
+		refused = classNotFound(name)
+	case last == nil && rules.allowList:
+		refused = deny(reviewv1.ReasonDeviceClassNotAllowed,
+			"DeviceClass %.253q matches no allow rule of Tenant %q that applies here%s", name, tenantName, v.explainAllowList(name, class, rules))
+	case last == nil:
+	case last.Action == tenant.ActionDeny:
+		refused = deny(reviewv1.ReasonDeviceClassDeniedByRule, "DeviceClass %.253q is denied by rule %d of Tenant %q%s", name, last.Rule, tenantName,
+			cmp.Or(becauseOfConditions(last), "; `kubectl claimcheck classes` lists those that are allowed")).by(last.ref(""))
+	default:
+		return ruling{grant: new(last.ref(""))}
+	}
+	return ruling{denial: refused}
+}
+
+// explainAllowList names the conditions that decided, if any did. The list of classes, which is
+// made with a plain claim, would then contradict the denial.
+func (v *evaluation) explainAllowList(name string, class *resourcev1.DeviceClass, rules *classRules) string {
+	for _, unmet := range v.unmet {
+		if b := unmet.block; b.Topic == tenant.TopicDeviceClasses && b.Action == tenant.ActionAllow && b.fault == nil && v.matchesClass(b, name, class) {
+			return fmt.Sprintf("; rule %d would allow it, but its %s is false for this claim", b.Rule, describeCondition(b, unmet.index))
 		}
 	}
-	// Matching comes first so that audit rules fire, whatever refuses the class.
-	last := v.lastMatch(name, class, rules)
-
-	switch list := rules.list; {
-	case list != nil && len(list.Faults) > 0:
-		return nil, invalidPolicy(tenantName, list.Faults[0]), nil
-	case list != nil && class == nil:
-		return nil, classNotFound(name), nil
-	case list != nil && list.hasCriteria() && !list.allowsName(name, v.caches) && !list.allowsLabels(class.Labels):
-		return nil, deny(reviewv1.ReasonDeviceClassForbidden, "DeviceClass %q is not allowed for Tenant %q; %s", name, tenantName, list.advice()), nil
-	case rules.failure != nil:
-		return nil, rules.failure, nil
-	case rules.mustExist && class == nil:
-		return nil, classNotFound(name), nil
-	case last == nil && rules.allowList:
-		return nil, deny(reviewv1.ReasonDeviceClassNotAllowed,
-			"DeviceClass %.253q matches no allow rule of Tenant %q that applies here; `kubectl claimcheck classes` lists those that do", name, tenantName), nil
-	case last == nil:
-		return nil, nil, nil
-	case last.Action == tenant.ActionDeny:
-		return nil, deny(reviewv1.ReasonDeviceClassDeniedByRule,
-			"DeviceClass %.253q is denied by rule %d of Tenant %q; `kubectl claimcheck classes` lists those that are allowed", name, last.Rule, tenantName).by(last.ref("")), nil
-	default:
-		return new(last.ref("")), nil, nil
+	const pointer = "; `kubectl claimcheck classes` lists those that do"
+	explanation := pointer
+	for _, b := range rules.blocks {
+		switch {
+		case b.Action != tenant.ActionAllow:
+		case len(b.Conditions) == 0:
+			return pointer
+		default:
+			explanation = fmt.Sprintf("; rule %d applies%s", b.Rule, becauseOfConditions(b))
+		}
 	}
+	return explanation
 }
 
 func classNotFound(name string) *denial {
@@ -121,18 +142,14 @@ func classNotFound(name string) *denial {
 }
 
 // lastMatch returns the last allow or deny block that matches the class, and records the audits.
-func (v *evaluation) lastMatch(name string, class *resourcev1.DeviceClass, rules *classRules) *block {
+func (v *evaluation) lastMatch(name string, class *resourcev1.DeviceClass, blocks []*block) *block {
 	var last *block
-	for _, b := range rules.blocks {
-		if !v.matchesClass(b, name, class) {
-			continue
-		}
-		if rules.matches != nil {
-			rules.matches[b] = append(rules.matches[b], fmt.Sprintf("%q", name))
-		}
-		if b.Action == tenant.ActionAudit {
+	for _, b := range blocks {
+		switch {
+		case !v.matchesClass(b, name, class):
+		case b.Action == tenant.ActionAudit:
 			v.audit(b.ref(""))
-		} else {
+		default:
 			last = b
 		}
 	}
@@ -143,8 +160,7 @@ func (v *evaluation) matchesClass(b *block, name string, class *resourcev1.Devic
 	for i := range b.Classes {
 		entry := &b.Classes[i]
 		if entry.MatchesByName() {
-			named := slices.Contains(entry.Exact, name) ||
-				entry.Exp != "" && strings.Contains(name, b.prefixes[i]) && v.caches.pattern(entry.Exp).MatchString(name)
+			named := slices.Contains(entry.Exact, name) || entry.Exp != "" && v.caches.pattern(entry.Exp).MatchString(name)
 			if named != entry.Negate {
 				return true
 			}
@@ -154,4 +170,20 @@ func (v *evaluation) matchesClass(b *block, name string, class *resourcev1.Devic
 		}
 	}
 	return false
+}
+
+func (v *evaluation) traceClassRules(names []string, rules *classRules) {
+	for _, b := range rules.blocks {
+		var matches []string
+		for _, name := range names {
+			if name != "" && v.matchesClass(b, name, rules.existing[name]) {
+				matches = append(matches, fmt.Sprintf("%q", name))
+			}
+		}
+		if len(matches) == 0 {
+			v.trace.skipped(b, reviewv1.StepMatch, func() string { return "matches none of the classes" })
+		} else {
+			v.trace.matched(b.ref(""), func() string { return "matches " + strings.Join(matches, ", ") })
+		}
+	}
 }

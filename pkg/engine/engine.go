@@ -10,20 +10,32 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
+
+// Object is any Kubernetes object.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
 
 // State is the world that the engine judges in. A getter returns nil and no error for an object
 // that does not exist, and an error if it cannot tell. The engine changes nothing that it gets.
 type State interface {
 	Namespace(ctx context.Context, name string) (*corev1.Namespace, error)
 	Policy(ctx context.Context, tenantName string) (*Policy, error)
+	Policies(ctx context.Context) ([]*Policy, error)
 	// Volume must not be answered from a cache: an old label could hand over someone's data.
 	Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error)
+	VolumeClaim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error)
 	StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error)
 	StorageClasses(ctx context.Context) ([]*storagev1.StorageClass, error)
-	DeviceClass(ctx context.Context, name string) (*resourcev1.DeviceClass, error)
+	// DeviceClasses returns those of the named classes that exist. It takes all of a claim's at once,
+	// so that many missing ones cost one read.
+	DeviceClasses(ctx context.Context, names []string) (map[string]*resourcev1.DeviceClass, error)
 	Configuration(ctx context.Context, name string) (*tenant.CapsuleConfiguration, error)
 }
 
@@ -31,15 +43,17 @@ type State interface {
 type Options struct {
 	// Configuration names the CapsuleConfiguration behind the Custom audiences.
 	Configuration string
-	// Controller is the user behind the audience Custom/Controller.
+	// Controller is the user that Capsule's controller acts as, and the audience Custom/Controller.
 	Controller string
 	// HandoverUsers and HandoverGroups may move a labelled volume to another Tenant's claim.
 	HandoverUsers, HandoverGroups []string
+	// LabelsVolumes lets the binding guard label a volume in the write that changes its claimRef.
+	LabelsVolumes bool
 }
 
 // DefaultOptions fit a default installation of Capsule.
 func DefaultOptions() Options {
-	return Options{Configuration: "default", Controller: "system:serviceaccount:capsule-system:capsule"}
+	return Options{Configuration: "default", Controller: "system:serviceaccount:capsule-system:capsule", LabelsVolumes: true}
 }
 
 // Engine decides. It is safe for concurrent use.
@@ -75,6 +89,9 @@ type Request struct {
 	Predicted bool
 	// Trace asks what became of every rule.
 	Trace bool
+
+	// byAnyone asks for a verdict that holds whoever the user is.
+	byAnyone bool
 }
 
 func (r *Request) creates() bool { return r.Operation == admissionv1.Create }

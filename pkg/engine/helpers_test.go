@@ -55,14 +55,14 @@ func creation(namespace string, user authenticationv1.UserInfo) engine.Request {
 
 var alice = authenticationv1.UserInfo{Username: "alice", Groups: []string{"staff"}}
 
-func deviceRequest(user authenticationv1.UserInfo, class string) engine.DeviceRequest {
+func deviceRequest(user authenticationv1.UserInfo, class string) engine.ClaimRequest {
 	claim := &resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "gpu"}}
 	claim.Spec.Devices.Requests = []resourcev1.DeviceRequest{{Name: "r", Exactly: &resourcev1.ExactDeviceRequest{DeviceClassName: class}}}
-	return engine.DeviceRequest{Request: creation("shop", user), Object: claim}
+	return engine.ClaimRequest{Request: creation("shop", user), Object: claim}
 }
 
-func volumeRequest() engine.StorageRequest {
+func volumeRequest() engine.ClaimRequest {
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "data"}}
 	claim.Spec.VolumeName = "pv"
-	return engine.StorageRequest{Request: creation("shop", alice), Claim: claim}
+	return engine.ClaimRequest{Request: creation("shop", alice), Object: claim}
 }

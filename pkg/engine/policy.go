@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
@@ -11,18 +13,24 @@ import (
 type Policy struct {
 	Tenant *tenant.Tenant
 
-	once     sync.Once
-	compiled *rules
-	merged   atomic.Pointer[merged]
+	rules  func() *rules
+	pools  func() []labels.Selector
+	merged atomic.Pointer[merged]
 }
 
 // NewPolicy wraps a Tenant, which must not change afterwards.
-func NewPolicy(t *tenant.Tenant) *Policy { return &Policy{Tenant: t} }
+func NewPolicy(t *tenant.Tenant) *Policy {
+	return &Policy{
+		Tenant: t,
+		rules:  sync.OnceValue(func() *rules { return compileRules(t) }),
+		pools:  sync.OnceValue(func() []labels.Selector { return compilePools(t) }),
+	}
+}
 
 // DecodePolicy reads a Tenant from JSON. It remembers the last few, since whoever assumes a Tenant
 // asks about many claims under it.
 func (e *Engine) DecodePolicy(encoded []byte) (*Policy, error) {
-	if policy, ok := e.caches.policies.Get(string(encoded)); ok {
+	if policy, ok := e.caches.assumed.get(string(encoded)); ok {
 		return policy, nil
 	}
 	decoded, err := tenant.Decode(encoded)
@@ -30,7 +38,7 @@ func (e *Engine) DecodePolicy(encoded []byte) (*Policy, error) {
 		return nil, err
 	}
 	policy := NewPolicy(decoded)
-	e.caches.policies.Add(string(encoded), policy)
+	e.caches.assumed.add(string(encoded), policy, len(encoded)*decodedPerByte+policy.rules().renderedSize)
 	return policy, nil
 }
 
@@ -46,46 +54,47 @@ func (p *Policy) Over(stored *Policy, merge func(written, stored *tenant.Tenant)
 
 type merged struct{ stored, result *Policy }
 
+// rules are a compiled Tenant.
 type rules struct {
-	owners                    []tenant.Subject
-	ownersBroken              bool
-	storageClasses            *classList
-	deviceClasses             *classList
-	blocks                    []*block
+	owners         []tenant.Subject
+	ownersBroken   bool
+	storageClasses *classList
+	deviceClasses  *classList
+	blocks         []*block
+	// perNamespace is set if a block must be rendered for each namespace.
+	perNamespace bool
+	// renderedSize is what the templates that read only the Tenant have produced.
+	renderedSize int
+
 	admissionTurn, reviewTurn chan struct{}
-	// id is set if a block must be rendered for each namespace.
-	id policyID
 }
 
-// policyID stands for one version of a Tenant in a cache, without keeping that version alive.
-type policyID *byte
-
-func (p *Policy) rules() *rules {
-	p.once.Do(func() {
-		spec := tenant.Parse(p.Tenant)
-		spec.ValidateClassLists()
-		p.compiled = &rules{
-			admissionTurn:  make(chan struct{}, 1),
-			reviewTurn:     make(chan struct{}, 1),
-			owners:         spec.Owners,
-			ownersBroken:   len(spec.OwnerFaults) > 0,
-			storageClasses: compileClassList(spec.StorageClasses),
-			deviceClasses:  compileClassList(spec.DeviceClasses),
+func compileRules(t *tenant.Tenant) *rules {
+	spec := tenant.Parse(t)
+	spec.ValidateClassLists()
+	compiled := &rules{
+		admissionTurn:  make(chan struct{}, 1),
+		reviewTurn:     make(chan struct{}, 1),
+		owners:         spec.Owners,
+		ownersBroken:   len(spec.OwnerFaults) > 0,
+		storageClasses: compileClassList(spec.StorageClasses),
+		deviceClasses:  compileClassList(spec.DeviceClasses),
+	}
+	render := newRenderer(t, nil)
+	for _, source := range spec.Blocks {
+		var b *block
+		switch {
+		case !anyValue(&source, isTemplate):
+			b = compileBlock(source)
+		case !anyValue(&source, mayReadNamespace):
+			b = compileBlock(source.Rewrite(render.field))
+		default:
+			b = compileBlock(source)
+			b.template = new(source)
+			compiled.perNamespace = true
 		}
-		render := sync.OnceValue(func() renderer { return newRenderer(tenantValue(p.Tenant), templateValue{}) })
-		for _, source := range spec.Blocks {
-			var compiled *block
-			switch {
-			case !anyValue(&source, isTemplate):
-				compiled = compileBlock(source).lean()
-			case !anyValue(&source, mayReadNamespace):
-				compiled = compileBlock(source.Rewrite(render())).lean()
-			default:
-				compiled = compileBlock(source)
-				compiled.template, p.compiled.id = new(source), new(byte)
-			}
-			p.compiled.blocks = append(p.compiled.blocks, compiled)
-		}
-	})
-	return p.compiled
+		compiled.blocks = append(compiled.blocks, b)
+	}
+	compiled.renderedSize = render.spent
+	return compiled
 }

@@ -15,13 +15,19 @@ const (
 	// fits in one expression.
 	expressionCostLimit = 500_000
 	requestCostLimit    = 1_000_000
+
+	// A program takes about programSize bytes, and programSizePerByte for each byte of its text.
+	programSize        = 16 << 10
+	programSizePerByte = 128
 )
 
 // program is a compiled condition, or the reason why it does not compile.
 type program struct {
 	cel.Program
 	loops bool
-	err   error
+	// size is in estimated bytes.
+	size int
+	err  error
 }
 
 func newEnvironment() (*cel.Env, error) {
@@ -32,7 +38,7 @@ func newEnvironment() (*cel.Env, error) {
 		variables = append(variables, cel.Variable(literalName(i), cel.StringType))
 	}
 	base := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()).NewExpressionsEnv()
-	bounded, err := boundGrowth(base)
+	bounded, err := boundCostly(base)
 	if err != nil {
 		return nil, err
 	}
@@ -40,13 +46,19 @@ func newEnvironment() (*cel.Env, error) {
 }
 
 func (c *caches) compile(expression string, costLimit uint64) *program {
+	size := programSize + len(expression)*programSizePerByte
 	env, checked, err := c.check(expression)
 	if err != nil {
-		return &program{err: err}
+		return &program{size: size, err: err}
 	}
-	loops := celast.MatchDescendants(celast.NavigateAST(checked.NativeRep()), celast.KindMatcher(celast.ComprehensionKind))
-	compiled, err := env.Program(checked, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(celconfig.CheckFrequency))
-	return &program{Program: compiled, loops: len(loops) > 0, err: err}
+	tree := celast.NavigateAST(checked.NativeRep())
+	patterns, err := sizeOfPatterns(tree)
+	if err != nil {
+		return &program{size: size, err: err}
+	}
+	loops := celast.MatchDescendants(tree, celast.KindMatcher(celast.ComprehensionKind))
+	compiled, err := env.Program(checked, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(celconfig.CheckFrequency), boundMatches)
+	return &program{Program: compiled, loops: len(loops) > 0, size: size + patterns, err: err}
 }
 
 func (c *caches) check(expression string) (*cel.Env, *cel.Ast, error) {

@@ -9,6 +9,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
@@ -54,14 +55,7 @@ func forAll(t *testing.T, check func(sample)) {
 func (s sample) run(stages engine.Stage, trace bool) (reviewv1.Verdict, engine.Object) {
 	request := creation(s.object.GetNamespace(), s.user)
 	request.Trace = trace
-	if claim, ok := s.object.(*corev1.PersistentVolumeClaim); ok {
-		result, err := s.engine.Storage(s.t.Context(), stages, engine.StorageRequest{Request: request, Claim: claim})
-		if must(s.t, err); result.Claim == nil {
-			return result.Verdict, nil
-		}
-		return result.Verdict, result.Claim
-	}
-	result, err := s.engine.Devices(s.t.Context(), stages, engine.DeviceRequest{Request: request, Object: s.object})
+	result, err := s.engine.Claim(s.t.Context(), claims.Of(s.object).Judge(), stages, engine.ClaimRequest{Request: request, Object: s.object})
 	must(s.t, err)
 	return result.Verdict, result.Mutated
 }
@@ -71,19 +65,73 @@ func (s sample) outcome() string {
 	return string(verdict.Reason) + verdict.Message
 }
 
-func TestNoRulesGrantAnotherTenantsVolume(t *testing.T) {
+func TestTheLabelAloneDecidesAboutALabelledVolume(t *testing.T) {
+	own, foreign := 0, 0
 	forAll(t, func(s sample) {
 		claim, isStorage := s.object.(*corev1.PersistentVolumeClaim)
 		verdict, _ := s.run(engine.Admit, false)
-		if !isStorage || !verdict.Allowed || verdict.Tenant == "" {
+		// The class list has a say of its own.
+		if !isStorage || verdict.Tenant == "" || s.world.Tenants[verdict.Tenant].StorageClasses != nil {
 			return
 		}
 		for _, volume := range s.world.Volumes {
-			if owner, labelled := volume.Labels[tenant.Label]; volume.Name == claim.Spec.VolumeName && labelled && owner != verdict.Tenant {
-				t.Errorf("Tenant %s was given the volume of %q", verdict.Tenant, owner)
+			owner, labelled := volume.Labels[tenant.Label]
+			switch {
+			case volume.Name != claim.Spec.VolumeName || !labelled:
+			case owner == verdict.Tenant && verdict.Allowed:
+				own++
+			case owner != verdict.Tenant && verdict.Reason == reviewv1.ReasonCrossTenantVolume:
+				foreign++
+			default:
+				t.Errorf("Tenant %s asked for the volume of %q: %+v", verdict.Tenant, owner, verdict)
 			}
 		}
 	})
+	if own < 100 || foreign < 100 {
+		t.Errorf("only %d own and %d foreign volumes were asked for", own, foreign)
+	}
+}
+
+// A volume that Kubernetes may choose for a plain claim is one that every user could have named, or
+// one that no rule picks.
+func TestTheBinderGivesNoMoreThanEveryUserCouldName(t *testing.T) {
+	granted, kept := 0, 0
+	forAll(t, func(s sample) {
+		claim, isStorage := s.object.(*corev1.PersistentVolumeClaim)
+		if !isStorage || claim.Spec.VolumeName == "" || claim.Spec.VolumeName == "absent" {
+			return
+		}
+		volume, err := s.engine.State().Volume(t.Context(), claim.Spec.VolumeName)
+		must(t, err)
+		if volume.Spec.ClaimRef != nil || volume.DeletionTimestamp != nil {
+			return
+		}
+		plain := claim.DeepCopy()
+		plain.Spec.VolumeName = ""
+		may, err := s.engine.MayBind(t.Context(), volume, plain)
+		must(t, err)
+		audit, err := s.engine.AuditVolume(t.Context(), volume)
+		must(t, err)
+		switch {
+		case !audit.Restricted:
+		case !may:
+			kept++
+		default:
+			for _, s.user = range random.Users {
+				s.user.Groups = append(slices.Clone(s.user.Groups), "system:authenticated")
+				verdict, _ := s.run(engine.Validate, false)
+				if verdict.Reason == reviewv1.ReasonVolumeNotGranted || verdict.Reason == reviewv1.ReasonVolumeDeniedByRule {
+					t.Errorf("the binder may give %s away, but for %s: %s", volume.Name, s.user.Username, verdict.Message)
+				}
+				if verdict.Rule != nil && verdict.Allowed {
+					granted++
+				}
+			}
+		}
+	})
+	if granted < 100 || kept < 100 {
+		t.Errorf("only %d pool volumes were granted, and %d kept", granted, kept)
+	}
 }
 
 func TestAuditRulesAndTracesChangeNoVerdict(t *testing.T) {

@@ -2,11 +2,14 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"weak"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -41,8 +44,9 @@ func anyValue(b *tenant.Block, matches func(string) bool) bool {
 	return found
 }
 
+// renderingKey holds its Policy weakly, so that an outdated Tenant is not kept alive.
 type renderingKey struct {
-	policy    policyID
+	policy    weak.Pointer[Policy]
 	namespace string
 }
 
@@ -54,48 +58,88 @@ type rendering struct {
 // blocks returns the Tenant's blocks with their templates rendered for the namespace.
 func (v *evaluation) blocks() []*block {
 	compiled := v.policy.rules()
-	if compiled.id == nil {
+	if !compiled.perNamespace {
 		return compiled.blocks
 	}
-	key := renderingKey{compiled.id, v.namespace.Name}
+	key := renderingKey{weak.Make(v.policy), v.namespace.Name}
 	// A State never changes an object in place, so for a cached namespace this compares two pointers.
-	if cached, ok := v.caches.renderings.Get(key); ok && reflect.DeepEqual(cached.namespace, v.namespace) {
+	if cached, ok := v.caches.renderings.get(key); ok && reflect.DeepEqual(cached.namespace, v.namespace) {
 		return cached.blocks
 	}
+	t := v.policy.Tenant
+	render := newRenderer(t, v.namespace)
 	// A Tenant's status may list every namespace, so it is not converted again for each.
-	converted := buildOnce(v.caches.tenantValues, compiled.id, func(policyID) templateValue { return tenantValue(v.policy.Tenant) })
-	blocks, render := slices.Clone(compiled.blocks), newRenderer(converted, namespaceValue(v.namespace))
+	render.tenant = func() templateValue {
+		return v.caches.tenantValues.getOrBuild(key.policy, func() (templateValue, int) {
+			return tenantValue(t), (t.ObjectMeta.Size() + len(t.Spec) + len(t.Status)) * decodedPerByte
+		})
+	}
+	blocks := slices.Clone(compiled.blocks)
 	for i, b := range blocks {
 		if b.template != nil && b.selects(v.namespace) {
-			blocks[i] = compileBlock(b.template.Rewrite(render)).lean()
+			blocks[i] = compileBlock(b.template.Rewrite(render.field))
 		}
 	}
-	v.caches.renderings.Add(key, rendering{v.namespace, blocks})
+	const pointerSize = 8
+	v.caches.renderings.add(key, rendering{v.namespace, blocks}, render.spent+v.namespace.Size()+len(blocks)*pointerSize)
 	return blocks
 }
 
-// renderer renders one field.
-type renderer = func(tenant.Field) (string, error)
+const (
+	// maxRendered bounds what all templates of one Tenant produce, for one namespace.
+	maxRendered = 4 << 20
+	// fieldSize is about what a field of a compiled block takes, beside its text.
+	fieldSize = 128
+	// templateSize charges a template for its time too, so that empty results are not free.
+	templateSize = 512
+)
 
-func newRenderer(t, namespace templateValue) renderer {
-	return func(f tenant.Field) (string, error) {
-		if !isTemplate(f.Value) {
-			return f.Value, nil
-		}
-		if err := errors.Join(t.err, namespace.err); err != nil {
-			return "", err
-		}
-		text, err := sandbox.Render(f.Value, map[string]any{tenantKey: t.asWritten, namespaceKey: namespace.asWritten})
-		if err != nil || !f.IsCode {
-			return text, err
-		}
-		// No list of accessors could cover every way to reach an annotation. But if the text stays
-		// the same with the dangerous ones replaced, none of them has shaped it.
-		if safe, err := sandbox.Render(f.Value, map[string]any{tenantKey: t.defused, namespaceKey: namespace.defused}); err != nil || safe != text {
-			return "", errAnnotationInCode
-		}
-		return text, nil
+var errRendered = fmt.Errorf("the Tenant's templates produce more than %d MiB in all", maxRendered>>20)
+
+// renderer renders the templates of one Tenant, for one namespace or for none.
+type renderer struct {
+	tenant, namespace func() templateValue
+	// spent is the size of the fields so far, in estimated bytes.
+	spent int
+}
+
+func newRenderer(t *tenant.Tenant, namespace *corev1.Namespace) *renderer {
+	return &renderer{
+		tenant: sync.OnceValue(func() templateValue { return tenantValue(t) }),
+		namespace: sync.OnceValue(func() templateValue {
+			if namespace == nil {
+				return templateValue{}
+			}
+			return newTemplateValue(namespace, "v1", "Namespace")
+		}),
 	}
+}
+
+func (r *renderer) field(f tenant.Field) (string, error) {
+	if !isTemplate(f.Value) {
+		r.spent += fieldSize
+		return f.Value, nil
+	}
+	if r.spent > maxRendered {
+		return "", errRendered
+	}
+	r.spent += templateSize
+	t, namespace := r.tenant(), r.namespace()
+	if err := errors.Join(t.err, namespace.err); err != nil {
+		return "", err
+	}
+	text, err := sandbox.Render(f.Value, map[string]any{tenantKey: t.asWritten, namespaceKey: namespace.asWritten})
+	r.spent += len(text)
+	if err != nil || !f.IsCode {
+		return text, err
+	}
+	// No list of accessors could cover every way to reach an annotation. But if the text stays
+	// the same with the dangerous ones replaced, none of them has shaped it.
+	safe, err := sandbox.Render(f.Value, map[string]any{tenantKey: t.defused, namespaceKey: namespace.defused})
+	if err != nil || safe != text {
+		return "", errAnnotationInCode
+	}
+	return text, nil
 }
 
 // templateValue is an object as templates see it, and the same with only inert annotations.
@@ -106,10 +150,6 @@ type templateValue struct {
 
 func tenantValue(t *tenant.Tenant) templateValue {
 	return newTemplateValue(t, tenant.SchemeGroupVersion.String(), tenant.Kind)
-}
-
-func namespaceValue(namespace *corev1.Namespace) templateValue {
-	return newTemplateValue(namespace, "v1", "Namespace")
 }
 
 func newTemplateValue(object Object, apiVersion, kind string) templateValue {

@@ -26,7 +26,7 @@ const (
 
 func expectDevice(t *testing.T, e *engine.Engine, user authenticationv1.UserInfo, want reviewv1.Reason) {
 	t.Helper()
-	result, err := e.Devices(t.Context(), engine.Admit, deviceRequest(user, "gpu"))
+	result, err := e.Claim(t.Context(), engine.ResourceClaims, engine.Admit, deviceRequest(user, "gpu"))
 	must(t, err)
 	if result.Reason != want || result.Allowed != (want == "") {
 		t.Errorf("got %+v, want reason %q", result.Verdict, want)
@@ -95,6 +95,12 @@ func TestConditions(t *testing.T) {
 		"a huge replacement":                   {"deny", []string{"[" + long + "].all(s, s.replace('', s) != '')"}, failed},
 		"a huge join":                          {"deny", []string{"[" + long + "].all(s, lists.range(2000).map(i, s).join() != '')"}, failed},
 		"a huge precision":                     {"deny", []string{"'%.999999999f'.format([1.0]) != ''"}, failed},
+		"a costly quantity":                    {"deny", []string{"quantity('1e-' + '999999999').isInteger()"}, failed},
+		"the same, only tested":                {"deny", []string{"isQuantity('1e-999999999')"}, failed},
+		"a pattern that is made at run time":   {"deny", []string{"request.name.matches('^' + 'g.u$') && request.name.find('p' + '.') == 'pu'"}, denied},
+		"a huge one":                           {"deny", []string{"request.name.matches(lists.range(275).map(i, '[a-z]{1,1000}').join())"}, failed},
+		"a huge one to find":                   {"deny", []string{"request.name.findAll(lists.range(275).map(i, '[a-z]{1,1000}').join()) == []"}, failed},
+		"a huge one as written":                {"deny", []string{"request.name.matches('" + strings.Repeat("[a-z]{1,1000}", 275) + "')"}, invalid},
 		"one that does not compile":            {"deny", []string{"1 +"}, invalid},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -175,7 +181,7 @@ func TestABrokenRuleDeniesOnlyWhatItCouldJudge(t *testing.T) {
 		t.Run(rule, func(t *testing.T) {
 			e := newEngine(t, "rules: ["+rule+", "+grant+"]")
 			expectDevice(t, e, alice, want.device)
-			result, err := e.Storage(t.Context(), engine.Admit, volumeRequest())
+			result, err := e.Claim(t.Context(), engine.VolumeClaims, engine.Admit, volumeRequest())
 			if must(t, err); result.Reason != want.volume {
 				t.Errorf("the volume: got %+v, want %q", result.Verdict, want.volume)
 			}
@@ -194,7 +200,7 @@ func (unreadable) Volume(context.Context, string) (*corev1.PersistentVolume, err
 	return nil, errDown
 }
 
-func (unreadable) DeviceClass(context.Context, string) (*resourcev1.DeviceClass, error) {
+func (unreadable) DeviceClasses(context.Context, []string) (map[string]*resourcev1.DeviceClass, error) {
 	return nil, errDown
 }
 
@@ -212,10 +218,10 @@ func TestWhatCannotBeReadIsAnError(t *testing.T) {
 		func() { state.Add(solar(t, "rules: [{audience: [{kind: Custom, name: Administrator}], "+denyAll+"}]")) },
 	} {
 		step()
-		if result, err := e.Devices(t.Context(), engine.Admit, deviceRequest(alice, "gpu")); !errors.Is(err, errDown) || result.Allowed {
+		if result, err := e.Claim(t.Context(), engine.ResourceClaims, engine.Admit, deviceRequest(alice, "gpu")); !errors.Is(err, errDown) || result.Allowed {
 			t.Errorf("devices: got %+v, %v", result, err)
 		}
-		if result, err := e.Storage(t.Context(), engine.Admit, volumeRequest()); !errors.Is(err, errDown) || result.Allowed {
+		if result, err := e.Claim(t.Context(), engine.VolumeClaims, engine.Admit, volumeRequest()); !errors.Is(err, errDown) || result.Allowed {
 			t.Errorf("storage: got %+v, %v", result, err)
 		}
 	}

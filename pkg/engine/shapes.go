@@ -1,13 +1,15 @@
 package engine
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/google/cel-go/common"
+	celast "github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/parser"
 )
 
 // The conditions of different Tenants mostly differ only in names, and a program takes 17 KB. So
@@ -20,39 +22,44 @@ const (
 	shapeCostLimit = 2000
 )
 
-var (
-	lastWord    = regexp.MustCompile(`\w+\s*$`)
-	plainString = regexp.MustCompile(`'[^'\r\n]*'|"[^"\r\n]*"`)
-	// keepsLiterals finds where plainString could misread the text (escapes, triple quotes,
-	// comments), and the functions whose literals CEL checks or prepares when it compiles.
-	keepsLiterals = regexp.MustCompile(`[\\` + "`" + `]|'''|"""|//|` + literalPrefix + `|\b(matches|find|findAll|format|duration|timestamp)\s*\(`)
-)
+// checkedAtCompileTime are the functions whose strings CEL validates or prepares when it compiles.
+var checkedAtCompileTime = slices.Concat(patternFunctions, []string{"format", "duration", "timestamp"})
 
+// shape is a condition with its strings taken out. It has no literals if it must run as written.
 type shape struct {
 	text     string
 	literals []ref.Val
 }
 
 func shapeOf(expression string) shape {
-	places := plainString.FindAllStringIndex(expression, -1)
-	if len(places) > maxLiterals || keepsLiterals.MatchString(expression) || touchesWord(expression, places) {
-		return shape{text: expression}
+	// Without macros the tree keeps the form in which it was written, and can be printed again.
+	plain, err := parser.NewParser(parser.EnableOptionalSyntax(true))
+	if err != nil {
+		return shape{}
 	}
-	var text strings.Builder
-	literals, end := make([]ref.Val, len(places)), 0
-	for i, place := range places {
-		text.WriteString(expression[end:place[0]] + "(" + literalName(i) + ")")
-		literals[i], end = types.String(expression[place[0]+1:place[1]-1]), place[1]
+	tree, problems := plain.Parse(common.NewTextSource(expression))
+	if len(problems.GetErrors()) > 0 {
+		return shape{}
 	}
-	return shape{text.String() + expression[end:], literals}
-}
-
-// touchesWord finds a raw or bytes literal, and anything else that brackets would turn into a call.
-func touchesWord(expression string, places [][]int) bool {
-	return slices.ContainsFunc(places, func(place []int) bool {
-		word := lastWord.FindString(expression[:place[0]])
-		return word != "" && strings.TrimSpace(word) != "in"
-	})
+	var literals []ref.Val
+	shareable := true
+	celast.PostOrderVisit(tree.Expr(), celast.NewExprVisitor(func(node celast.Expr) {
+		switch {
+		case node.Kind() == celast.CallKind && slices.Contains(checkedAtCompileTime, node.AsCall().FunctionName()):
+			shareable = false
+		case node.Kind() == celast.IdentKind && strings.Contains(node.AsIdent(), literalPrefix):
+			shareable = false
+		case node.Kind() == celast.LiteralKind && node.AsLiteral().Type() == types.StringType:
+			variable := celast.NewExprFactory().NewIdent(node.ID(), literalName(len(literals)))
+			literals = append(literals, node.AsLiteral())
+			node.SetKindCase(variable)
+		}
+	}))
+	text, err := parser.Unparse(tree.Expr(), tree.SourceInfo())
+	if err != nil || !shareable || len(literals) > maxLiterals {
+		return shape{}
+	}
+	return shape{text, literals}
 }
 
 func literalName(index int) string { return literalPrefix + strconv.Itoa(index) }

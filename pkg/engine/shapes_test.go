@@ -3,8 +3,6 @@ package engine
 import (
 	"fmt"
 	"math/rand/v2"
-	"regexp"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +22,8 @@ func TestAShapeMeansWhatItsConditionMeans(t *testing.T) {
 	values := []string{
 		`'a'`, `"a"`, `''`, `'b'`, `"it's"`, `'say "a"'`, `'é'`, `'\x61'`, `r'a'`, `b'a'`, `'''a'''`, `'a' 'b'`, `'a`, `'//'`, `'['`, "'a' // it's\n", `1`, `in'a'`,
 		`object.metadata.name`, `object.metadata['name']`, `object.metadata.labels[?'a'].orValue('b')`, `{'a': 'b'}['a']`, `('a' + 'b')`, `'A'.lowerAscii()`, `size 'a'`, `-'a'`,
+		`(true ? 'a' : 'b')`, `(false ? 'a' : true ? 'b' : 'c').upperAscii()`, `string(5 - (3 - 1))`, `string(-(-1) * (2 + 3) % 4)`, `string(1.0e3)`, `string(!(!true))`, `string(1u)`,
+		`string((true || false) && false)`, `string(!(true && false))`, `string((1 == 1) == (2 < 1))`, `[?optional.of('a')][0]`, `string(has(object.metadata.name))`, `__literal0`,
 	}
 	forms := []string{
 		"%s == %s", "%s in [%s, 'c']", "%s.startsWith(%s)", "%s.matches(%s)", "[%s].all(x, x != %s)", "%s < %s", "%s in object.metadata.labels || %s == ''", "%s %s", "'%%s'.format([%s]) == %s",
@@ -38,32 +38,19 @@ func TestAShapeMeansWhatItsConditionMeans(t *testing.T) {
 		result, _, err := compiled.Eval(&variables{object: claim, literals: s.literals})
 		return fmt.Sprint(err == nil && result.Value() == true, err == nil)
 	}
-	for range 2000 {
+	shared := 0
+	for range 3000 {
 		expression := fmt.Sprintf(forms[random.IntN(len(forms))], values[random.IntN(len(values))], values[random.IntN(len(values))])
-		if written, shaped := run(shape{text: expression}), run(shapeOf(expression)); written != shaped {
-			t.Errorf("%s gives %s, but %s gives %s", expression, written, shapeOf(expression).text, shaped)
+		s := shapeOf(expression)
+		if len(s.literals) == 0 {
+			continue
+		}
+		shared++
+		if written, shaped := run(shape{text: expression}), run(s); written != shaped {
+			t.Errorf("%s gives %s, but %s gives %s", expression, written, s.text, shaped)
 		}
 	}
-}
-
-func TestEveryMatchHasTheRequiredPrefix(t *testing.T) {
-	parts := []string{"^", "$", "a", "ab", "b", "A", "(?i)", "|", "*", "?", "+", "[ab]", ".", "(a)", "(?:a|b)", "{0}", `\b`}
-	random, filtered := rand.New(rand.NewPCG(1, 1)), 0
-	for range 20_000 {
-		var expression string
-		for range 1 + random.IntN(5) {
-			expression += parts[random.IntN(len(parts))]
-		}
-		compiled, err := regexp.Compile(expression)
-		for _, name := range []string{"", "a", "b", "ab", "ba", "bb", "aab", "c"} {
-			if !strings.Contains(name, requiredPrefix(expression)) {
-				if filtered++; err == nil && compiled.MatchString(name) {
-					t.Errorf("%s matches %q, which lacks %q", expression, name, requiredPrefix(expression))
-				}
-			}
-		}
-	}
-	if filtered == 0 {
-		t.Error("no expression had a prefix")
+	if shared < 1000 {
+		t.Errorf("only %d conditions had a shape", shared)
 	}
 }

@@ -11,17 +11,18 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
-// mutateVolumeClaim returns the claim with the tenant term and the Tenant's default class, or nil
-// if it stays as it is. Both fields are immutable, so an update gets a change only if that gives
-// the stored value back: the same manifest can then be applied twice.
-func (v *evaluation) mutateVolumeClaim(request *StorageRequest) *corev1.PersistentVolumeClaim {
-	claim, creates := request.Claim, request.creates()
+// mutate returns the claim with the tenant term and the Tenant's default class, or nil if it stays
+// as it is. Both fields are immutable, so an update gets a change only if that gives the stored
+// value back: the same manifest can then be applied twice.
+func (volumeClaims) mutate(v *evaluation, request *ClaimRequest) (Object, error) {
+	claim, old := asVolumeClaims(request.Object, request.Old)
+	creates := old == nil
 	spec := claim.Spec
 	changed := false
 
 	if spec.Selector != nil || spec.VolumeName != "" {
 		selector := withTenantTerm(spec.Selector, v.tenantName())
-		if !sameSelector(selector, spec.Selector) && (creates || sameSelector(selector, request.Old.Spec.Selector)) {
+		if !sameSelector(selector, spec.Selector) && (creates || sameSelector(selector, old.Spec.Selector)) {
 			spec.Selector, changed = selector, true
 		}
 	}
@@ -30,17 +31,17 @@ func (v *evaluation) mutateVolumeClaim(request *StorageRequest) *corev1.Persiste
 	omitted := !annotated && (spec.StorageClassName == nil || creates && request.ClassFilledIn)
 	if list := v.policy.rules().storageClasses; omitted && list != nil && list.Default != "" && len(list.Faults) == 0 {
 		class := list.Default
-		if !isClass(spec.StorageClassName, class) && (creates || isClass(request.Old.Spec.StorageClassName, class)) {
+		if !isClass(spec.StorageClassName, class) && (creates || isClass(old.Spec.StorageClassName, class)) {
 			spec.StorageClassName, changed = &class, true
 		}
 	}
 
 	if !changed {
-		return nil
+		return nil, nil
 	}
 	mutated := *claim
 	mutated.Spec = spec
-	return &mutated
+	return &mutated, nil
 }
 
 func isClass(field *string, name string) bool { return field != nil && *field == name }

@@ -11,12 +11,18 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
-// tenancy says whose a namespace is. With neither policy nor doubt, it is no Tenant's.
+// tenancy says whose a namespace is.
 type tenancy struct {
 	namespace *corev1.Namespace
 	policy    *Policy
-	// doubt is set if the namespace is missing, or its Tenant cannot be told.
-	doubt *denial
+	// unresolved is set if the namespace is missing, or its Tenant cannot be told.
+	unresolved *denial
+}
+
+func (t *tenancy) isOutsideTenants() bool { return t.policy == nil && t.unresolved == nil }
+
+func (t *tenancy) isOf(tenantName string) bool {
+	return t.policy != nil && t.tenantName() == tenantName
 }
 
 func (t *tenancy) tenantName() string {
@@ -32,7 +38,7 @@ func (e *Engine) resolve(ctx context.Context, name string) (tenancy, error) {
 		return tenancy{}, fmt.Errorf("reading namespace %q: %w", name, err)
 	}
 	if namespace == nil {
-		return tenancy{doubt: deny(reviewv1.ReasonNamespaceNotFound,
+		return tenancy{unresolved: deny(reviewv1.ReasonNamespaceNotFound,
 			"namespace %q does not exist; check the name, or create it", name)}, nil
 	}
 	label, labelled := namespace.Labels[tenant.Label]
@@ -40,9 +46,9 @@ func (e *Engine) resolve(ctx context.Context, name string) (tenancy, error) {
 		return tenancy{namespace: namespace}, nil
 	}
 	unresolved := func(problem, detail string) (tenancy, error) {
-		doubt := deny(reviewv1.ReasonTenantUnresolved,
+		refused := deny(reviewv1.ReasonTenantUnresolved,
 			"the Tenant of namespace %q cannot be told: its label %s %s; ask an administrator to correct it", name, tenant.Label, problem)
-		return tenancy{namespace: namespace, doubt: doubt.withDetail("%s", detail)}, nil
+		return tenancy{namespace: namespace, unresolved: refused.withDetail("%s", detail)}, nil
 	}
 	if label == "" {
 		return unresolved("is empty", "")

@@ -24,7 +24,8 @@ func TestValidateTenant(t *testing.T) {
 		{"storageclasses: {}", "spec.storageclasses"},
 		{"Owners: []", "spec.Owners"},
 		{"owners: [{kind: User, Name: alice, clusterRoles: []}]", "spec.owners[0]"},
-		{"{owners: [{kind: User, name: alice, Name: Alice}], ruleſ: 7, example.rules: 7}", ""},
+		{"{owners: [{kind: User, name: alice, Name: Alice}], example.rules: 7}", ""},
+		{classes("{exp: '^[a-z0-9-]{1,253}$'}, {exp: '" + strings.Repeat("[a-z]{1,1000}", 275) + "'}"), class + "[1].exp"},
 		{"rules: [{mutate: [{Devices: {}}]}]", "spec.rules[0].mutate[0].Devices"},
 		{"rules: [{namespaceselector: {}}, {enforce: {Devices: {}}}]", "spec.rules[0].namespaceselector spec.rules[1].enforce.Devices"},
 		{classes("{}, {selector: null}"), class + "[0] " + class + "[1]"},
@@ -82,8 +83,8 @@ func FuzzTenant(f *testing.F) {
 		policy := solar(t, "{}")
 		policy.Spec = []byte(spec)
 		e := newEngine(t, "{}", policy)
-		devices, devicesErr := e.Devices(t.Context(), engine.Admit, deviceRequest(alice, "gpu"))
-		storage, storageErr := e.Storage(t.Context(), engine.Admit, volumeRequest())
+		devices, devicesErr := e.Claim(t.Context(), engine.ResourceClaims, engine.Admit, deviceRequest(alice, "gpu"))
+		storage, storageErr := e.Claim(t.Context(), engine.VolumeClaims, engine.Admit, volumeRequest())
 		must(t, devicesErr)
 		must(t, storageErr)
 		if len(e.ValidateTenant(policy, nil)) == 0 && !strings.Contains(spec, "{{") && !strings.Contains(spec, `\u`) && (devices.Reason == invalid || storage.Reason == invalid) {

@@ -36,16 +36,11 @@ type variables struct {
 	cost uint64
 }
 
-// show must be called before any rule is asked.
-func (v *evaluation) show(resource string, object Object, volume *corev1.PersistentVolume) {
-	v.variables = variables{request: &v.request, resource: resource, object: object, volume: volume}
-}
-
 type requestFields struct {
 	Operation   admissionv1.Operation       `json:"operation"`
 	Namespace   string                      `json:"namespace"`
 	Name        string                      `json:"name"`
-	UserInfo    authenticationv1.UserInfo   `json:"userInfo"`
+	UserInfo    *authenticationv1.UserInfo  `json:"userInfo,omitempty"`
 	Kind        metav1.GroupVersionKind     `json:"kind"`
 	Resource    metav1.GroupVersionResource `json:"resource"`
 	SubResource string                      `json:"subResource"`
@@ -85,14 +80,18 @@ func (v *variables) ResolveName(name string) (any, bool) {
 
 func (v *variables) requestFields() requestFields {
 	kind := v.object.GetObjectKind().GroupVersionKind()
-	return requestFields{
+	fields := requestFields{
 		Operation:   v.request.Operation,
 		Namespace:   v.request.Namespace,
 		Name:        v.object.GetName(),
-		UserInfo:    v.request.User,
 		Kind:        metav1.GroupVersionKind(kind),
 		Resource:    metav1.GroupVersionResource{Group: kind.Group, Version: kind.Version, Resource: v.resource},
 		SubResource: v.request.SubResource,
 		DryRun:      v.request.DryRun,
 	}
+	// Without a user, a condition whose result depends on one fails, and so grants nothing.
+	if !v.request.byAnyone {
+		fields.UserInfo = &v.request.User
+	}
+	return fields
 }

@@ -1,4 +1,4 @@
-// Package registry serves the reviews as create-only resources: authorize, ask the engine, fill in
+// Package registry serves the reviews as create-only resources: authorize, get the answer, fill in
 // the status. Nothing is stored.
 package registry
 
@@ -6,14 +6,13 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
+	"sync"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -21,89 +20,95 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/klog/v2"
 
-	"github.com/claimcheck/claimcheck/internal/server/limit"
-	"github.com/claimcheck/claimcheck/internal/server/metrics"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// Config is what a review needs.
-type Config struct {
-	Engine     *engine.Engine
-	Authorizer authorizer.UnconditionalAuthorizer
+// Reviewer answers one kind of review.
+type Reviewer interface {
+	// Resource is the plural under which the review is served and authorized.
+	Resource() string
+	New() reviewv1.Review
+	// Answer replaces the review's status. A bad question is an API error of the type Invalid, and
+	// any other error means that it cannot tell.
+	Answer(ctx context.Context, caller authenticationv1.UserInfo, review reviewv1.Review) error
 	// Caveats returns what in the cluster may make the real request fare differently.
-	Caveats func() []string
+	Caveats() []string
 }
 
-// Storage is a create-only resource.
-type Storage interface {
+// REST is the storage of one kind of review.
+type REST struct {
+	reviewer   Reviewer
+	authorizer authorizer.UnconditionalAuthorizer
+}
+
+var _ interface {
 	rest.Storage
 	rest.Creater
 	rest.Scoper
 	rest.SingularNameProvider
+} = &REST{}
+
+// NewREST takes the authorizer that decides the verb "inspect".
+func NewREST(reviewer Reviewer, authorizer authorizer.UnconditionalAuthorizer) *REST {
+	return &REST{reviewer, authorizer}
 }
 
-// review is the storage of one kind of review, R.
-type review[R engine.Object] struct {
-	Config
-	kind, resource string
-	empty          func() R
-	inspection     func(R) *reviewv1.Inspection
-	validate       func(R) field.ErrorList
-	// answer replaces the review's status, and returns the verdict inside it.
-	answer func(context.Context, authenticationv1.UserInfo, R) (*reviewv1.Verdict, error)
-}
+// New implements rest.Storage.
+func (r *REST) New() runtime.Object { return r.reviewer.New() }
 
-func (r *review[R]) New() runtime.Object     { return r.empty() }
-func (r *review[R]) Destroy()                {}
-func (r *review[R]) NamespaceScoped() bool   { return true }
-func (r *review[R]) GetSingularName() string { return strings.ToLower(r.kind) }
+// Destroy implements rest.Storage.
+func (r *REST) Destroy() {}
 
-func (r *review[R]) Create(ctx context.Context, object runtime.Object, _ rest.ValidateObjectFunc, _ *metav1.CreateOptions) (runtime.Object, error) {
-	started := time.Now()
-	question, ok := object.(R)
+// NamespaceScoped implements rest.Scoper.
+func (r *REST) NamespaceScoped() bool { return true }
+
+// GetSingularName implements rest.SingularNameProvider.
+func (r *REST) GetSingularName() string { return strings.TrimSuffix(r.reviewer.Resource(), "s") }
+
+// Create answers the review.
+func (r *REST) Create(ctx context.Context, object runtime.Object, _ rest.ValidateObjectFunc, _ *metav1.CreateOptions) (runtime.Object, error) {
+	review, ok := object.(reviewv1.Review)
 	if !ok {
-		return nil, apierrors.NewBadRequest("the body is not a " + r.kind)
+		return nil, apierrors.NewBadRequest("the body is not a review")
 	}
 	caller, ok := request.UserFrom(ctx)
 	if !ok {
 		return nil, apierrors.NewUnauthorized("the request has no user")
 	}
-	inspecting := r.inspection(question).NeedsInspect()
-	if inspecting {
-		if err := r.authorizeInspect(ctx, caller); err != nil {
-			return nil, err
-		}
-	}
-	if errs := r.validate(question); len(errs) > 0 {
-		return nil, apierrors.NewInvalid(schema.GroupKind{Group: reviewv1.GroupName, Kind: r.kind}, question.GetName(), limit.Errors(errs))
+	mayInspect := sync.OnceValue(func() error { return r.authorizeInspect(ctx, caller) })
+	if review.NeedsInspect() && mayInspect() != nil {
+		return nil, mayInspect()
 	}
 
-	verdict, err := r.answer(ctx, userInfo(caller), question)
-	metrics.Decided("review", r.kind, started, verdict.Reason, err)
+	err := r.reviewer.Answer(ctx, userInfo(caller), review)
+	if apierrors.IsInvalid(err) {
+		return nil, err
+	}
 	if err != nil {
-		klog.ErrorS(err, "Cannot answer a review", "kind", r.kind, "namespace", question.GetNamespace())
+		klog.ErrorS(err, "Cannot answer a review", "resource", r.reviewer.Resource(), "namespace", review.GetNamespace())
 		return nil, apierrors.NewServiceUnavailable("claimcheck cannot tell: " + err.Error())
 	}
-	if !inspecting && verdict.Detail != "" && r.authorizeInspect(ctx, caller) != nil {
-		klog.V(1).InfoS("Withheld the detail of a review", "namespace", question.GetNamespace(), "reason", verdict.Reason, "detail", verdict.Detail)
-		verdict.Detail = ""
+	for _, verdict := range review.Verdicts() {
+		if verdict.Detail != "" && mayInspect() != nil {
+			klog.V(1).InfoS("Withheld the detail of a review", "namespace", review.GetNamespace(), "reason", verdict.Reason, "detail", verdict.Detail)
+			verdict.Detail = ""
+		}
+		if !verdict.Allowed {
+			warning.AddWarning(ctx, "", fmt.Sprintf("%s (%s): %s", reviewv1.DenialWarning, verdict.Reason, verdict.Message))
+		}
 	}
-	if !verdict.Allowed {
-		warning.AddWarning(ctx, "", fmt.Sprintf("%s (%s): %s", reviewv1.DenialWarning, verdict.Reason, verdict.Message))
-	}
-	for _, caveat := range r.Caveats() {
+	for _, caveat := range r.reviewer.Caveats() {
 		warning.AddWarning(ctx, "", caveat)
 	}
-	question.SetManagedFields(nil)
-	return question, nil
+	review.SetManagedFields(nil)
+	return review, nil
 }
 
 // authorizeInspect asks without a namespace, so that only a cluster-wide grant counts.
-func (r *review[R]) authorizeInspect(ctx context.Context, caller user.Info) error {
-	decision, _, err := r.Authorizer.Authorize(ctx, authorizer.AttributesRecord{
+func (r *REST) authorizeInspect(ctx context.Context, caller user.Info) error {
+	decision, _, err := r.authorizer.Authorize(ctx, authorizer.AttributesRecord{
 		User: caller, Verb: reviewv1.VerbInspect, ResourceRequest: true,
-		APIGroup: reviewv1.GroupName, APIVersion: reviewv1.SchemeGroupVersion.Version, Resource: r.resource,
+		APIGroup: reviewv1.GroupName, APIVersion: reviewv1.SchemeGroupVersion.Version, Resource: r.reviewer.Resource(),
 	})
 	switch {
 	case decision == authorizer.DecisionAllow:
@@ -111,7 +116,7 @@ func (r *review[R]) authorizeInspect(ctx context.Context, caller user.Info) erro
 	case err != nil:
 		return apierrors.NewInternalError(fmt.Errorf("checking the verb %q: %w", reviewv1.VerbInspect, err))
 	default:
-		return apierrors.NewForbidden(schema.GroupResource{Group: reviewv1.GroupName, Resource: r.resource}, "", fmt.Errorf(
+		return apierrors.NewForbidden(schema.GroupResource{Group: reviewv1.GroupName, Resource: r.reviewer.Resource()}, "", fmt.Errorf(
 			"spec.user, spec.assume and spec.trace need the verb %q cluster-wide, which user %q lacks; the ClusterRole claimcheck-inspect grants it",
 			reviewv1.VerbInspect, caller.GetName()))
 	}

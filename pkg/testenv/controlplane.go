@@ -39,7 +39,9 @@ func (e *Environment) StartControlPlane(context.Context) error {
 		},
 	}
 	flags := map[string]string{
-		"runtime-config":                          "resource.k8s.io/v1beta2=true",
+		"runtime-config": "resource.k8s.io/v1beta2=true",
+		// No controller here gives namespaces their service account, or takes the taint off a new Node.
+		"disable-admission-plugins":               "ServiceAccount,TaintNodesByCondition",
 		"advertise-address":                       "127.0.0.1",
 		"endpoint-reconciler-type":                "none",
 		"shutdown-watch-termination-grace-period": "1s",
@@ -64,10 +66,25 @@ func (e *Environment) StartControlPlane(context.Context) error {
 	if e.Client, err = client.New(config, client.Options{}); err != nil {
 		return err
 	}
-	if e.Kubeconfig, err = e.WriteKubeconfig("kubeconfig", config); err != nil || !e.ControllerManager {
+	if e.Kubeconfig, err = e.WriteKubeconfig("kubeconfig", config); err != nil {
 		return err
 	}
-	return e.startControllerManager()
+	if e.ControllerManager {
+		err = e.startControllerManager()
+	}
+	if e.Scheduler && err == nil {
+		err = e.startScheduler()
+	}
+	return err
+}
+
+func (e *Environment) startScheduler() error {
+	kubeconfig, err := e.AddUser("system:kube-scheduler")
+	if err != nil {
+		return err
+	}
+	_, err = e.Run("kube-scheduler", filepath.Join(e.Assets, "kube-scheduler"), []string{"--kubeconfig=" + kubeconfig, "--secure-port=0", "--leader-elect=false"}, nil)
+	return err
 }
 
 func (e *Environment) startControllerManager() error {
@@ -79,7 +96,7 @@ func (e *Environment) startControllerManager() error {
 		"--kubeconfig=" + kubeconfig, "--secure-port=0", "--leader-elect=false", "--use-service-account-credentials",
 		"--kube-api-qps=200", "--kube-api-burst=400", "--pvclaimbinder-sync-period=2s",
 		"--controllers=persistentvolume-binder,pvc-protection,pv-protection,statefulset,ephemeral-volume,resource-claim-controller," +
-			"clusterrole-aggregation,namespace,garbagecollector",
+			"clusterrole-aggregation,namespace,garbagecollector,resourcequota",
 	}, nil)
 	return err
 }

@@ -54,7 +54,8 @@ func await(ctx context.Context, server *Process, ready func(context.Context) err
 	if err == nil {
 		return nil
 	}
-	if err = fmt.Errorf("claimcheck is not ready: %w", errors.Join(err, cause)); server != nil {
+	err = fmt.Errorf("claimcheck is not ready: %w", errors.Join(err, cause))
+	if server != nil {
 		return server.explain(err)
 	}
 	return err

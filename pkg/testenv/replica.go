@@ -19,7 +19,8 @@ import (
 // StartReplica runs the server with the arguments and service account of the installed
 // Deployment, followed by ServerArgs and args. It does not wait until the replica is ready.
 func (e *Environment) StartReplica(ctx context.Context, ports Ports, args ...string) (*Process, error) {
-	if e.Binary = cmp.Or(e.Binary, os.Getenv("CLAIMCHECK_BINARY")); e.Binary == "" {
+	e.Binary = cmp.Or(e.Binary, os.Getenv("CLAIMCHECK_BINARY"))
+	if e.Binary == "" {
 		build := exec.CommandContext(ctx, "go", "build", "-o", e.path("claimcheck"), "github.com/claimcheck/claimcheck/cmd/apiserver")
 		if output, err := build.CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("building the server: %w\n%s", err, output)
@@ -41,7 +42,15 @@ func (e *Environment) StartReplica(ctx context.Context, ports Ports, args ...str
 		return nil, err
 	}
 	local := []string{"--kubeconfig=" + kubeconfig, "--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", ports.API), fmt.Sprint("--webhook-port=", ports.Webhook)}
-	return e.Run(name, e.Binary, slices.Concat(local, pod.Containers[0].Args, e.ServerArgs, args), nil)
+	return e.Run(name, e.Binary, slices.Concat(local, pod.Containers[0].Args, e.ServerArgs, args), memoryLimit(&pod.Containers[0]))
+}
+
+// memoryLimit is the variable that a kubelet would set from the container's limit.
+func memoryLimit(container *corev1.Container) []string {
+	if limit := container.Resources.Limits.Memory(); !limit.IsZero() {
+		return []string{fmt.Sprint("GOMEMLIMIT=", limit.Value())}
+	}
+	return nil
 }
 
 // ServiceAccount returns a config with a token of an existing service account.

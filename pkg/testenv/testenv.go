@@ -39,8 +39,11 @@ type Environment struct {
 	ServerArgs []string
 	// APIServerFlags are laid over kube-apiserver's, by name without the dashes.
 	APIServerFlags map[string]string
-	// ControllerManager also starts kube-controller-manager, with the controllers that make and bind claims.
+	// ControllerManager also starts kube-controller-manager, with the controllers that make and bind
+	// claims and that count quota.
 	ControllerManager bool
+	// Scheduler also starts kube-scheduler. Node objects are all that it needs.
+	Scheduler bool
 
 	// Config, Kubeconfig and Client are an administrator's, once the control plane runs.
 	Config     *rest.Config
@@ -94,10 +97,12 @@ func (e *Environment) Stop() error {
 }
 
 func (e *Environment) prepare() (err error) {
-	if e.Assets = cmp.Or(e.Assets, os.Getenv("KUBEBUILDER_ASSETS")); e.Assets == "" {
+	e.Assets = cmp.Or(e.Assets, os.Getenv("KUBEBUILDER_ASSETS"))
+	if e.Assets == "" {
 		return errors.New("KUBEBUILDER_ASSETS must name a folder with etcd and kube-apiserver; `make test` and setup-envtest provide one")
 	}
-	if e.temporary = e.Dir == ""; e.temporary {
+	e.temporary = e.Dir == ""
+	if e.temporary {
 		e.Dir, err = os.MkdirTemp("", "claimcheck-")
 	} else if e.Dir, err = filepath.Abs(e.Dir); err == nil {
 		err = os.MkdirAll(e.Dir, 0o700)

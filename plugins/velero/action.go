@@ -15,13 +15,13 @@ import (
 	"github.com/vmware-tanzu/velero/pkg/plugin/velero"
 	itemaction "github.com/vmware-tanzu/velero/pkg/plugin/velero/restoreitemaction/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
-	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/velero/backup"
 	"github.com/claimcheck/claimcheck/internal/velero/restore"
 )
@@ -58,7 +58,7 @@ type run struct {
 
 func (a *action) AppliesTo() (velero.ResourceSelector, error) {
 	var selector velero.ResourceSelector
-	for _, kind := range manifest.ClaimKinds() {
+	for _, kind := range kinds.WithRole(kinds.Claim) {
 		selector.IncludedResources = append(selector.IncludedResources, kind.GroupResource())
 	}
 	return selector, nil
@@ -84,7 +84,7 @@ func (a *action) Execute(input *velero.RestoreItemActionExecuteInput) (*velero.R
 	return velero.NewRestoreItemActionExecuteOutput(input.Item), nil
 }
 
-func (a *action) judge(input *velero.RestoreItemActionExecuteInput) (result report.Result, _ error) {
+func (a *action) judge(input *velero.RestoreItemActionExecuteInput) (result restore.Judgement, _ error) {
 	s, err := a.runFor(input.Restore)
 	if err != nil {
 		return result, err
@@ -92,18 +92,24 @@ func (a *action) judge(input *velero.RestoreItemActionExecuteInput) (result repo
 	if time.Now().Before(s.restsUntil) {
 		return result, s.outage
 	}
-	item, err := s.itemOf(input.Item)
-	if err != nil {
-		return result, err
-	}
 	if wait.PollUntilContextTimeout(context.Background(), retryPause, patience, true, func(ctx context.Context) (bool, error) {
-		result = s.predictor.Judge(ctx, item)
-		return result.Outcome != report.Unknown, nil
+		result = s.judge(ctx, input.Item)
+		return !isOutage(result.Err), nil
 	}) != nil {
-		s.outage, s.restsUntil = errors.New(result.Message), time.Now().Add(restPeriod)
-		return result, s.outage
+		s.outage, s.restsUntil = result.Err, time.Now().Add(restPeriod)
 	}
-	return result, nil
+	return result, result.Err
+}
+
+// itemErrorf is for what asking again cannot mend.
+func itemErrorf(format string, args ...any) error {
+	return apierrors.NewBadRequest(fmt.Sprintf(format, args...))
+}
+
+// isOutage is false for an answer about the one item, such as a missing permission in its namespace
+// or a claim that is invalid. The next item may well get a verdict.
+func isOutage(err error) bool {
+	return err != nil && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) && !apierrors.IsRequestEntityTooLargeError(err)
 }
 
 func (a *action) runFor(r *velerov1.Restore) (*run, error) {
@@ -136,27 +142,38 @@ func (a *action) runFor(r *velerov1.Restore) (*run, error) {
 	return a.current, nil
 }
 
+func (s *run) judge(ctx context.Context, given runtime.Unstructured) restore.Judgement {
+	item, err := s.itemOf(ctx, given)
+	if err != nil {
+		return restore.Judgement{Err: err}
+	}
+	return s.predictor.Judge(ctx, item)
+}
+
 // itemOf adds what a plugin is not told: whether Velero will keep, clear or change spec.volumeName.
-func (s *run) itemOf(given runtime.Unstructured) (item restore.Item, _ error) {
-	kind := manifest.KindOf(given)
+func (s *run) itemOf(ctx context.Context, given runtime.Unstructured) (item restore.Item, _ error) {
+	kind := kinds.Of(given)
 	if version := given.GetObjectKind().GroupVersionKind().GroupVersion().String(); kind == nil || !slices.Contains(kind.APIVersions, version) {
-		return item, fmt.Errorf("the API version %q is not known", version)
+		return item, itemErrorf("the API version %q is not known", version)
 	}
 	item.Object = kind.New()
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(given.UnstructuredContent(), item.Object); err != nil {
-		return item, err
+		return item, itemErrorf("%v", err)
 	}
 	claim, ok := item.Object.(*corev1.PersistentVolumeClaim)
-	if !ok || claim.Spec.VolumeName == "" || !s.predictor.RestoresVolumes() || s.hasRestored(claim.Spec.VolumeName) {
+	if !ok || claim.Spec.VolumeName == "" || !s.predictor.RestoresVolumes() {
 		return item, nil
+	}
+	if restored, err := s.hasRestored(ctx, claim.Spec.VolumeName); restored || err != nil {
+		return item, err
 	}
 	volumes, err := s.volumes()
 	if err != nil {
-		return item, fmt.Errorf("reading how the backup's volumes were saved: %w", err)
+		return item, itemErrorf("reading how the backup's volumes were saved: %v", err)
 	}
 	info := volumes.Info(claim)
 	if info.PVName == "" {
-		return item, fmt.Errorf("the backup does not say how volume %q was saved", claim.Spec.VolumeName)
+		return item, itemErrorf("the backup does not say how volume %q was saved", claim.Spec.VolumeName)
 	}
 	item.BackupMethod, item.Volume = info.BackupMethod, &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: info.PVName, Labels: info.PVInfo.Labels},
@@ -169,8 +186,10 @@ func (s *run) itemOf(given runtime.Unstructured) (item restore.Item, _ error) {
 }
 
 // hasRestored reports whether this restore has just made the volume, whose name the claim then keeps.
-func (s *run) hasRestored(volumeName string) bool {
-	volume, _ := s.predictor.Cluster.Get(context.Background(), manifest.PersistentVolume, "", volumeName) // The backup can tell too.
-	return volume != nil && volume.GetLabels()[velerov1.RestoreNameLabel] == label.GetValidName(s.predictor.Name) &&
-		!volume.GetCreationTimestamp().Time.Before(s.created)
+func (s *run) hasRestored(ctx context.Context, volumeName string) (bool, error) {
+	volume, err := s.predictor.Cluster.Get(ctx, kinds.PersistentVolume, "", volumeName)
+	if volume == nil {
+		return false, err
+	}
+	return volume.GetLabels()[velerov1.RestoreNameLabel] == label.GetValidName(s.predictor.Name) && !volume.GetCreationTimestamp().Time.Before(s.created), nil
 }

@@ -12,10 +12,13 @@ import (
 	velerov1 "github.com/vmware-tanzu/velero/pkg/apis/velero/v1"
 	"github.com/vmware-tanzu/velero/pkg/plugin/velero"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/velero/backup"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -46,7 +49,7 @@ func offline(t *testing.T) ask.Cluster {
 	documents, problems := manifest.Parse("state", []byte(state))
 	objects, undecoded := manifest.Objects(documents, manifest.IsState)
 	kit.Must(t, append(problems, undecoded...).Err())
-	return ask.Offline(objects, engine.DefaultOptions())
+	return ask.Offline(manifest.Unlocated(objects), engine.DefaultOptions())
 }
 
 // newExecutor returns a function that runs the action on a claim, and gives its error and its log.
@@ -117,14 +120,29 @@ func TestVerdicts(t *testing.T) {
 
 type flaky struct {
 	ask.Cluster
+	failure         error
 	failures, calls int
 }
 
-func (f *flaky) Storage(ctx context.Context, review *reviewv1.StorageAccessReview) (reviewv1.StorageAccessReviewStatus, error) {
-	if f.calls++; f.calls <= f.failures {
-		return reviewv1.StorageAccessReviewStatus{}, fmt.Errorf("unavailable %d", f.calls)
+func (f *flaky) Review(ctx context.Context, kind claims.Review, review reviewv1.Review) (reviewv1.Review, error) {
+	f.calls++
+	if f.calls <= f.failures {
+		return nil, fmt.Errorf("asking: %w", cmp.Or(f.failure, errors.New("unavailable")))
 	}
-	return f.Cluster.Storage(ctx, review)
+	return f.Cluster.Review(ctx, kind, review)
+}
+
+func TestOneItemsErrorIsNoOutage(t *testing.T) {
+	for _, refusal := range []error{
+		apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("not here")), apierrors.NewInvalid(schema.GroupKind{}, "", nil),
+		apierrors.NewBadRequest("malformed"), apierrors.NewRequestEntityTooLargeError("large"),
+	} {
+		execute := newExecutor(t, &flaky{Cluster: offline(t), failure: refusal, failures: 1}, "", nil)
+		_, logged := execute("nightly", dataMover)
+		kit.Contains(t, logged, "goes on unchecked", refusal.Error())
+		failure, _ := execute("nightly", dataMover)
+		kit.Contains(t, failure, "VolumeNotGranted")
+	}
 }
 
 func TestOutage(t *testing.T) {

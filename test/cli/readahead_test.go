@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
@@ -47,13 +47,13 @@ func TestReadingAheadChangesNoAnswer(t *testing.T) {
 		cluster, err := ask.ReadingAhead(config)
 		kit.Must(t, err)
 		kit.Eventually(t, func() error {
-			_, err := cluster.Get(t.Context(), manifest.ConfigMap, namespace, "0")
+			_, err := cluster.Get(t.Context(), kinds.ConfigMap, namespace, "0")
 			return err
 		})
 
 		requests.Store(0)
 		for _, err := range ask.Each(rand.New(rand.NewPCG(1, 1)).Perm(names), nil, func(n int) error {
-			object, err := cluster.Get(t.Context(), manifest.ConfigMap, namespace, fmt.Sprint(n))
+			object, err := cluster.Get(t.Context(), kinds.ConfigMap, namespace, fmt.Sprint(n))
 			if exists := n%2 == 0; err == nil && (exists != (object != nil) || exists && object.GetName() != fmt.Sprint(n)) {
 				return fmt.Errorf("with %s, %d gave %v", verbs, n, object)
 			}

@@ -1,4 +1,4 @@
-// Package e2e tests claimcheck on one real control plane, with kube-controller-manager's binder.
+// Package e2e tests claimcheck on one real control plane, with the real binder and scheduler.
 package e2e
 
 import (
@@ -10,6 +10,7 @@ import (
 
 var env = &testenv.Environment{
 	ControllerManager: true,
+	Scheduler:         true,
 	APIServerFlags:    map[string]string{"runtime-config": "resource.k8s.io/v1beta1=true,resource.k8s.io/v1beta2=true"},
 }
 

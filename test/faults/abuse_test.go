@@ -65,7 +65,7 @@ func TestAbuse(t *testing.T) {
 		return r.Text(fmt.Sprintf("https://127.0.0.1:%d/apis/review.claimcheck.dev/v1alpha1/namespaces/shop@/storageaccessreviews", p.API))
 	}
 	webhook := func(p testenv.Ports) string {
-		return fmt.Sprintf("https://127.0.0.1:%d/validate/resourceclaims", p.Webhook)
+		return fmt.Sprintf("https://127.0.0.1:%d%s", p.Webhook, r.WebhookPath("resourceclaims.validate"))
 	}
 	load := r.startLoad(false)
 

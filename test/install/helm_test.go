@@ -91,7 +91,7 @@ func TestLifeCycle(t *testing.T) {
 	}
 	before := trust()
 	r.upgrade("webhooks.timeoutSeconds=7", "replicas=3")
-	if after := trust(); after != before || len(strings.Fields(before)) != 11 {
+	if after := trust(); after != before || len(strings.Fields(before)) != 12 {
 		t.Errorf("the upgrade changed the bundles or the Secret:\n%s\n%s", before, after)
 	}
 
@@ -171,7 +171,7 @@ func TestPlainManifest(t *testing.T) {
 	replica.Kill()
 	for _, mode := range []string{"--server-side=false", "--server-side=true"} {
 		s.Admin().Run("kubectl", "apply", mode, "-f", manifest)
-		if bundles := s.Admin().Run("kubectl", "get", registrations, "-o", "jsonpath={..caBundle}"); len(strings.Fields(bundles)) != 10 {
+		if bundles := s.Admin().Run("kubectl", "get", registrations, "-o", "jsonpath={..caBundle}"); len(strings.Fields(bundles)) != 11 {
 			t.Errorf("apply %s undid a bundle: %s", mode, bundles)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -46,7 +46,7 @@ func (b *Backup) Add(objects ...engine.Object) {
 	for _, object := range objects {
 		content, err := json.Marshal(object)
 		Must(b.t, err)
-		folder := schema.GroupResource{Group: object.GetObjectKind().GroupVersionKind().Group, Resource: manifest.KindOf(object).Resource}
+		folder := schema.GroupResource{Group: object.GetObjectKind().GroupVersionKind().Group, Resource: kinds.Of(object).Resource}
 		scope := "cluster"
 		if object.GetNamespace() != "" {
 			scope = "namespaces/" + object.GetNamespace()

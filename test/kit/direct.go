@@ -4,6 +4,9 @@ import (
 	"io"
 	"net/http"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/claimcheck/claimcheck/pkg/testenv"
 )
 
@@ -37,4 +40,16 @@ func (s *Scene) Value(ports testenv.Ports, series string) float64 {
 	value, err := s.Metric(s.T.Context(), ports, series)
 	Must(s.T, err)
 	return value
+}
+
+// WebhookPath returns the path, with its secret, at which kube-apiserver calls a validating webhook now.
+func (s *Scene) WebhookPath(name string) string {
+	configuration := &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "claimcheck"}}
+	s.Reload(configuration)
+	for _, webhook := range configuration.Webhooks {
+		if path := webhook.ClientConfig.Service.Path; webhook.Name == name+".claimcheck.dev" && path != nil {
+			return *path
+		}
+	}
+	return ""
 }

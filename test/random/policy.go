@@ -41,7 +41,8 @@ type devices struct {
 var expressions = []string{
 	"true",
 	"request.operation == 'UPDATE'",
-	"!request.dryRun || request.dryRun",
+	"has(object.spec.dataSourceRef) && object.spec.dataSourceRef.kind == 'VolumeSnapshot'",
+	"!has(object.spec.dataSource)",
 	"request.userInfo.username != 'bob'",
 	"'staff' in request.userInfo.groups",
 	"request.kind.version == 'v1' && request.resource.resource.endsWith('claims')",
@@ -62,7 +63,8 @@ var expressions = []string{
 func (w *World) spec() *Spec {
 	spec := &Spec{Owners: []tenant.Subject{{Kind: tenant.SubjectUser, Name: "alice"}}, Rules: some(w, 0, 6, w.rule)}
 	if w.chance(40) {
-		if spec.StorageClasses = w.classList(); w.chance(50) {
+		spec.StorageClasses = w.classList()
+		if w.chance(50) {
 			spec.StorageClasses.Default = w.class()
 		}
 	}

@@ -53,7 +53,23 @@ func (w *World) VolumeClaim() *corev1.PersistentVolumeClaim {
 	if w.chance(25) {
 		claim.Spec.Selector = w.selector()
 	}
+	if w.chance(30) {
+		w.addDataSource(&claim.Spec)
+	}
 	return claim
+}
+
+// addDataSource sets one of the two fields that kube-apiserver keeps in step.
+func (w *World) addDataSource(spec *corev1.PersistentVolumeClaimSpec) {
+	source := oneOf(w,
+		corev1.TypedLocalObjectReference{Kind: "PersistentVolumeClaim", Name: "origin"},
+		corev1.TypedLocalObjectReference{APIGroup: new("snapshot.storage.k8s.io"), Kind: "VolumeSnapshot", Name: "nightly"},
+		corev1.TypedLocalObjectReference{APIGroup: new("example.com"), Kind: "Populator", Name: "seed"})
+	if w.chance(50) {
+		spec.DataSource = &source
+	} else {
+		spec.DataSourceRef = &corev1.TypedObjectReference{APIGroup: source.APIGroup, Kind: source.Kind, Name: source.Name}
+	}
 }
 
 // DeviceObject returns a ResourceClaim or a template. Some of its classes may be empty.

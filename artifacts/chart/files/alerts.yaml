@@ -34,8 +34,8 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: A claim stays Pending, because the binder keeps choosing another Tenant's volume for it.
-          description: Run `kubectl claimcheck audit`, and reserve the open volumes with the commands that it prints.
+          summary: A claim stays Pending, because it names a Tenant's volume from outside that Tenant.
+          description: The claim has the event BindingRefused. Have it name another volume, or take the label off the volume.
       - alert: ClaimcheckCertificateExpiring
         expr: min(claimcheck_certificate_expiration_timestamp_seconds) - time() < 7 * 86400
         for: 15m

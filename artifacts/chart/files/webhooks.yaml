@@ -1,8 +1,12 @@
 # What each webhook is called for. The expressions spare the calls that cannot matter, so that an
 # outage blocks neither attaching, resizing nor deleting. They never decide: the engine does.
 #
+# A key is a resource, perhaps after a word and a dot.
+#
 #   tenantLabelOn  where the tenant label must be for the webhook to be called
+#   unlabelled     it is called for objects without that label instead, and may fail without effect
 #   namespace      the namespace that the request concerns, for a roll-out by namespace
+#   $controller    in an expression, the user that Capsule's controller acts as
 
 persistentvolumeclaims:
   apiGroup: ""
@@ -59,6 +63,7 @@ resourceclaimtemplates:
   validate:
     operations: [CREATE]
 
+# Placing and lifting a hold, whose namespace is claimcheck.dev, changes nothing that is judged.
 persistentvolumes:
   apiGroup: ""
   apiVersions: [v1]
@@ -67,9 +72,22 @@ persistentvolumes:
   mutate: &claimRefChanges
     operations: [UPDATE]
     expression: >-
-      has(object.spec.claimRef) != has(oldObject.spec.claimRef) ||
-      ['namespace', 'name', 'uid'].exists(key, object.spec.?claimRef[?key] != oldObject.spec.?claimRef[?key])
+      [object, oldObject].exists(o, has(o.spec.claimRef) && o.spec.claimRef.?namespace.orValue('') != 'claimcheck.dev') &&
+      (has(object.spec.claimRef) != has(oldObject.spec.claimRef) ||
+      ['namespace', 'name', 'uid'].exists(key, object.spec.?claimRef[?key] != oldObject.spec.?claimRef[?key])) ||
+      request.userInfo.username == $controller &&
+      object.metadata.?labels[?'capsule.clastix.io/tenant'] != oldObject.metadata.?labels[?'capsule.clastix.io/tenant']
   validate: *claimRefChanges
+
+# An outage must not stop claims outside Tenants from binding. A Tenant's claim is safe all the
+# same: the binder must update it too, and that is judged.
+unlabelled.persistentvolumes:
+  apiGroup: ""
+  apiVersions: [v1]
+  tenantLabelOn: object
+  unlabelled: true
+  namespace: object.spec.?claimRef.?namespace.orValue('')
+  mutate: *claimRefChanges
 
 namespaces:
   apiGroup: ""
@@ -87,8 +105,10 @@ tenants:
   namespace: "''"
   validate:
     operations: [CREATE, UPDATE]
-    # A key in the wrong case is an error. The CRD itself validates the owners.
+    # Any key but Capsule's own may be a slip for one of ours. The CRD itself validates the owners.
     expression: >-
-      [object, oldObject].exists(o, o != null && has(o.spec) && o.spec.exists(key,
-      key != 'owners' && key.lowerAscii() in ['rules', 'storageclasses', 'deviceclasses', 'owners'] &&
+      [object, oldObject].exists(o, o != null && has(o.spec) && o.spec.exists(key, !(key in ['owners',
+      'additionalRoleBindings', 'containerRegistries', 'cordoned', 'data', 'forceTenantPrefix', 'gatewayOptions', 'imagePullPolicies',
+      'ingressOptions', 'limitRanges', 'namespaceOptions', 'networkPolicies', 'nodeSelector', 'permissions', 'podOptions',
+      'preventDeletion', 'priorityClasses', 'resourceQuotas', 'runtimeClasses', 'serviceOptions']) &&
       (request.operation == 'CREATE' || object.?spec[?key] != oldObject.?spec[?key])))

@@ -17,11 +17,15 @@ velero.io/exclude-from-backup: "true"
 
 {{/* For what holds a CA bundle. The chart never sets one, so no upgrade or sync undoes it. */}}
 {{- define "claimcheck.bundleHolder" -}}
+{{- $annotations := deepCopy .annotations -}}
+{{- if .root.Values.certificates.certManager.enabled -}}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/claimcheck" .root.Release.Namespace) -}}
+{{- end -}}
 labels:
-  {{- include "claimcheck.unrestoredLabels" . | nindent 2 }}
-{{- if .Values.certificates.certManager.enabled }}
+  {{- include "claimcheck.unrestoredLabels" .root | nindent 2 }}
+{{- with $annotations }}
 annotations:
-  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/claimcheck
+  {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
 
@@ -33,4 +37,9 @@ annotations:
 {{/* "true" if the labeller runs. */}}
 {{- define "claimcheck.labels-volumes" -}}
 {{- if .Values.labeller.enabled }}{{ include "claimcheck.enforces" . }}{{ end }}
+{{- end }}
+
+{{/* "true" if volumes are held from the claims that may not have them. */}}
+{{- define "claimcheck.holds-volumes" -}}
+{{- if .Values.webhooks.enabled }}{{ include "claimcheck.enforces" . }}{{ end }}
 {{- end }}

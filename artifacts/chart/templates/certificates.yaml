@@ -1,6 +1,5 @@
 {{- $certManager := .Values.certificates.certManager }}
-{{- if not $certManager.enabled }}
-# The server fills this in.
+# The server fills this in: the key of the webhooks' paths and, without cert-manager, the certificate.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -8,7 +7,8 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels:
     {{- include "claimcheck.unrestoredLabels" . | nindent 4 }}
-{{- else }}
+{{- if $certManager.enabled }}
+---
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:

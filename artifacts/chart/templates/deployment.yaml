@@ -17,6 +17,9 @@ spec:
     metadata:
       labels:
         {{- include "claimcheck.labels" . | nindent 8 }}
+      annotations:
+        # The webhooks' paths get their secret once every Pod says that it can serve them.
+        claimcheck.dev/secret-paths: "true"
     spec:
       serviceAccountName: claimcheck
       # No user ID is named, so that OpenShift can assign one.
@@ -55,6 +58,9 @@ spec:
             - {{ printf "--capsule-controller=%s" .Values.capsule.controller | quote }}
             {{- if not .Values.webhooks.enabled }}
             - --webhook-port=0
+            {{- end }}
+            {{- if not (include "claimcheck.holds-volumes" .) }}
+            - --hold-volumes=false
             {{- end }}
             {{- if not (include "claimcheck.labels-volumes" .) }}
             - --labeller=false

@@ -14,6 +14,7 @@ subjects:
 {{- end }}
 {{- $selfIssued := not .Values.certificates.certManager.enabled }}
 {{- $labeller := include "claimcheck.labels-volumes" . }}
+{{- $holds := include "claimcheck.holds-volumes" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -31,7 +32,7 @@ metadata:
 rules:
   # What a verdict reads.
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
+  - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list, watch]}
   - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [get, list, watch]}
@@ -40,28 +41,28 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [tenants.capsule.clastix.io]
-    verbs: [get]
+    verbs: [get, list, watch]
+  - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
   {{- if or $labeller .Values.webhooks.enabled }}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   {{- end }}
-  {{- if $labeller }}
-  # The labeller.
+  {{- if or $labeller $holds }}
+  # To label volumes, and to hold them.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch]}
-  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
   {{- end }}
-  {{- if and .Values.webhooks.enabled (include "claimcheck.enforces" .) }}
-  # To ask for provisioning when the binder has chosen another Tenant's volume.
-  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, patch]}
+  {{- if $holds }}
+  # To see which claims wait for a volume, and to have the binder look at one again.
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch, patch]}
   {{- end }}
-  {{- if $selfIssued }}
-  # The CA bundles.
-  - apiGroups: [apiregistration.k8s.io]
-    resources: [apiservices]
-    resourceNames: [v1alpha1.review.claimcheck.dev]
-    verbs: [get, patch]
+  # The webhooks' paths and the CA bundles.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [claimcheck]
+    verbs: [get, list, watch, patch]
+  {{- if $selfIssued }}
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1alpha1.review.claimcheck.dev]
     verbs: [get, patch]
   {{- end }}
 ---
@@ -70,7 +71,6 @@ rules:
 {{ include "claimcheck.binding" (dict "root" . "kind" "ClusterRole" "name" "claimcheck-auth-delegator" "role" "system:auth-delegator") }}
 ---
 {{ include "claimcheck.binding" (dict "root" . "kind" "Role" "namespace" "kube-system" "name" "claimcheck-authentication-reader" "role" "extension-apiserver-authentication-reader") }}
-{{- if $selfIssued }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -80,7 +80,8 @@ metadata:
   labels:
     {{- include "claimcheck.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [""], resources: [secrets], resourceNames: [claimcheck], verbs: [get, update]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [claimcheck], verbs: [get, list, watch, update, patch, create]}
+  # To see whether replicas of an earlier release still serve.
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
 ---
 {{ include "claimcheck.binding" (dict "root" . "kind" "Role" "namespace" .Release.Namespace "name" "claimcheck-server" "role" "claimcheck-server") }}
-{{- end }}

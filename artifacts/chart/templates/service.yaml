@@ -20,7 +20,7 @@ apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata:
   name: v1alpha1.review.claimcheck.dev
-  {{- include "claimcheck.bundleHolder" . | nindent 2 }}
+  {{- include "claimcheck.bundleHolder" (dict "root" . "annotations" dict) | nindent 2 }}
 spec:
   group: review.claimcheck.dev
   version: v1alpha1

@@ -1,26 +1,34 @@
 {{- define "claimcheck.webhook" }}
 {{- $values := .root.Values }}
 {{- $observes := eq .stage "observe" }}
-{{- $calls := ternary .hook.mutate .hook.validate (eq .stage "mutate") }}
-- name: {{ .resource }}.{{ .stage }}.claimcheck.dev
+{{- $calls := ternary .hook.mutate (.hook.validate | default .hook.mutate) (eq .stage "mutate") }}
+{{- $resource := splitList "." .key | last }}
+{{- $failsOpen := or $observes (eq (toString .hook.unlabelled) "true") }}
+- name: {{ .key }}.{{ .stage }}.claimcheck.dev
   admissionReviewVersions: [v1]
   clientConfig:
     service:
       name: claimcheck
       namespace: {{ .root.Release.Namespace }}
       port: {{ $values.service.webhookPort }}
-      path: /{{ .stage }}/{{ .resource }}
-  failurePolicy: {{ ternary "Ignore" "Fail" $observes }}
+      {{- /*
+      The server sets the path, with a secret in it. Replicas of a release that had none know only
+      the plain path, so that stays until the new replicas have replaced them, and then it.
+      */}}
+      {{- if .plainPaths }}
+      path: /{{ .stage }}/{{ $resource }}
+      {{- end }}
+  failurePolicy: {{ ternary "Ignore" "Fail" $failsOpen }}
   matchPolicy: Equivalent
   sideEffects: NoneOnDryRun
-  timeoutSeconds: {{ ternary 2 $values.webhooks.timeoutSeconds $observes }}
+  timeoutSeconds: {{ ternary 2 $values.webhooks.timeoutSeconds $failsOpen }}
   {{- if eq .stage "mutate" }}
   reinvocationPolicy: IfNeeded
   {{- end }}
   {{- with .hook.tenantLabelOn }}
   {{ . }}Selector:
     matchExpressions:
-      - {key: capsule.clastix.io/tenant, operator: Exists}
+      - {key: capsule.clastix.io/tenant, operator: {{ if $.hook.unlabelled }}DoesNotExist{{ else }}Exists{{ end }}}
   {{- end }}
   {{- /* An idle webhook stays listed, so that it has its CA bundle when enforcement starts. */}}
   {{- if or $observes (include "claimcheck.enforces" .root) }}
@@ -29,7 +37,7 @@
       apiVersions: {{ toJson .hook.apiVersions }}
       operations: {{ toJson $calls.operations }}
       scope: "*"
-      resources: [{{ .resource }}{{ range $calls.subresources }}, {{ $.resource }}/{{ . }}{{ end }}]
+      resources: [{{ $resource }}{{ range $calls.subresources }}, {{ $resource }}/{{ . }}{{ end }}]
   {{- end }}
   {{- if or $calls.expression $values.enforcement.namespaces }}
   matchConditions:
@@ -39,7 +47,7 @@
     {{- end }}
     {{- with $calls.expression }}
     - name: can-matter
-      expression: {{ quote . }}
+      expression: {{ replace "$controller" (toJson $values.capsule.controller) . | quote }}
     {{- end }}
   {{- end }}
 {{- end }}
@@ -52,15 +60,19 @@
 {{- $hooks := .Files.Get "files/webhooks.yaml" | fromYaml }}
 {{- if not .Values.webhooks.namespaceGuard }}{{ $_ := unset $hooks "namespaces" }}{{ end }}
 {{- if not (or .Values.handover.users .Values.handover.groups) }}{{ $_ := unset $hooks.persistentvolumes "mutate" }}{{ end }}
+{{- $installed := lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" "claimcheck" }}
+{{- $plainPaths := regexMatch `"path":"/validate/[a-z]+"` (toJson $installed.webhooks) }}
+{{- /* AKS would otherwise exempt every namespace with a control-plane label from the webhooks. */}}
+{{- $annotations := dict "admissions.enforcer/disabled" "true" }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: claimcheck
-  {{- include "claimcheck.bundleHolder" . | nindent 2 }}
+  {{- include "claimcheck.bundleHolder" (dict "root" . "annotations" $annotations) | nindent 2 }}
 webhooks:
-{{- range $resource, $hook := $hooks }}
+{{- range $key, $hook := $hooks }}
 {{- if $hook.mutate }}
-{{- include "claimcheck.webhook" (dict "root" $ "stage" "mutate" "resource" $resource "hook" $hook) }}
+{{- include "claimcheck.webhook" (dict "root" $ "stage" "mutate" "key" $key "hook" $hook "plainPaths" $plainPaths) }}
 {{- end }}
 {{- end }}
 ---
@@ -68,12 +80,14 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: claimcheck
-  {{- include "claimcheck.bundleHolder" . | nindent 2 }}
+  {{- include "claimcheck.bundleHolder" (dict "root" . "annotations" $annotations) | nindent 2 }}
 webhooks:
-{{- range $resource, $hook := $hooks }}
-{{- include "claimcheck.webhook" (dict "root" $ "stage" "validate" "resource" $resource "hook" $hook) }}
+{{- range $key, $hook := $hooks }}
+{{- if $hook.validate }}
+{{- include "claimcheck.webhook" (dict "root" $ "stage" "validate" "key" $key "hook" $hook "plainPaths" $plainPaths) }}
+{{- end }}
 {{- if eq $.Values.enforcement.mode "observe" }}
-{{- include "claimcheck.webhook" (dict "root" $ "stage" "observe" "resource" $resource "hook" $hook) }}
+{{- include "claimcheck.webhook" (dict "root" $ "stage" "observe" "key" $key "hook" $hook "plainPaths" $plainPaths) }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -3,15 +3,11 @@ package check
 
 import (
 	"context"
-	"fmt"
-
-	corev1 "k8s.io/api/core/v1"
-	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -34,14 +30,14 @@ type claim struct {
 }
 
 // claimsOf returns the object if it is a claim, and else those that it implies.
-func claimsOf(object engine.Object, source manifest.Source) (claims []claim) {
-	if manifest.KindOf(object).Role == manifest.Claim {
+func claimsOf(object engine.Object, source manifest.Source) (found []claim) {
+	if kinds.Of(object).Role == kinds.Claim {
 		return []claim{{workload.Claim{Object: object}, source}}
 	}
 	for _, implied := range workload.Claims(object) {
-		claims = append(claims, claim{implied, source})
+		found = append(found, claim{implied, source})
 	}
-	return claims
+	return found
 }
 
 func (c *claim) result() report.Result {
@@ -49,11 +45,11 @@ func (c *claim) result() report.Result {
 	if name == "" {
 		name = engine.GeneratedName(c.Object.GetGenerateName())
 	}
-	return report.Result{Kind: manifest.KindOf(c.Object).Name, Namespace: c.Object.GetNamespace(), Name: name, Source: c.source, Owner: c.Owner}
+	return report.Result{Kind: kinds.Of(c.Object).Name, Namespace: c.Object.GetNamespace(), Name: name, Source: c.source, Owner: c.Owner}
 }
 
 // reviewer asks a question, with whatever it assumes.
-type reviewer func(context.Context, ask.Question) (ask.Answer, error)
+type reviewer func(context.Context, claims.Question) (ask.Answer, error)
 
 // judgeCreate judges the claim's creation. A template must also pass for the controller that makes
 // claims from it. Without mayInspect, the subject stands in for the controllers.
@@ -64,12 +60,15 @@ func (a *Asker) judgeCreate(ctx context.Context, review reviewer, c claim, mayIn
 		}
 		return reviewv1.Inspection{User: controller, Trace: a.Subject.Trace}
 	}
-	answer, err := review(ctx, ask.Question{Object: c.Object, Inspection: as(c.Controller)})
-	template, isTemplate := answer.Admitted.(*resourcev1.ResourceClaimTemplate)
-	if err != nil || !isTemplate || !answer.Allowed {
+	answer, err := review(ctx, claims.Question{Object: c.Object, Inspection: as(c.Controller)})
+	if err != nil || !answer.Allowed {
 		return answer, false, err
 	}
-	made, err := review(ctx, ask.Question{Object: workload.FromTemplate(template), Inspection: as(workload.ResourceClaimController)})
+	offspring, controller := claims.Of(c.Object).Offspring(answer.Admitted)
+	if offspring == nil {
+		return answer, false, nil
+	}
+	made, err := review(ctx, claims.Question{Object: offspring, Inspection: as(controller)})
 	if err != nil || !made.Allowed {
 		made.Admitted = answer.Admitted
 		return made, true, err
@@ -78,30 +77,6 @@ func (a *Asker) judgeCreate(ctx context.Context, review reviewer, c claim, mayIn
 }
 
 const controllerRefused = "the template itself is allowed, but the claims that Kubernetes makes from it are not"
-
-// changes describes what admission did to the object.
-func changes(submitted, admitted engine.Object) (changed []string) {
-	if before, ok := submitted.(*corev1.PersistentVolumeClaim); ok {
-		after := admitted.(*corev1.PersistentVolumeClaim)
-		if class := after.Spec.StorageClassName; class != nil && !equality.Semantic.DeepEqual(before.Spec.StorageClassName, class) {
-			changed = append(changed, "spec.storageClassName: "+*class)
-		}
-		if !equality.Semantic.DeepEqual(before.Spec.Selector, after.Spec.Selector) {
-			changed = append(changed, "spec.selector: "+metav1.FormatLabelSelector(after.Spec.Selector))
-		}
-		return changed
-	}
-	named := map[string]bool{}
-	for reference := range engine.References(submitted) {
-		named[reference.Name] = *reference.Class != ""
-	}
-	for reference := range engine.References(admitted) {
-		if !named[reference.Name] && *reference.Class != "" {
-			changed = append(changed, fmt.Sprintf("the deviceClassName of request %s: %s", reference.Name, *reference.Class))
-		}
-	}
-	return changed
-}
 
 // list reads the objects of each scope, concurrently.
 func (a *Asker) list(ctx context.Context, scopes ...ask.Scope) (lists [][]engine.Object, _ error) {

@@ -5,14 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -23,8 +23,8 @@ import (
 // Audit reports what is wrong with the ownership of the cluster's volumes. It asks no review, so
 // it works before claimcheck is installed.
 func (a *Asker) Audit(ctx context.Context) (*report.Report, error) {
-	lists, err := a.list(ctx, ask.Scope{Kind: manifest.PersistentVolume}, ask.Scope{Kind: manifest.PersistentVolumeClaim},
-		ask.Scope{Kind: manifest.Namespace}, ask.Scope{Kind: manifest.Tenant})
+	lists, err := a.list(ctx, ask.Scope{Kind: kinds.PersistentVolume}, ask.Scope{Kind: kinds.PersistentVolumeClaim},
+		ask.Scope{Kind: kinds.Namespace}, ask.Scope{Kind: kinds.Tenant})
 	if err != nil {
 		return nil, err
 	}
@@ -32,22 +32,16 @@ func (a *Asker) Audit(ctx context.Context) (*report.Report, error) {
 	if len(namespaces) == 0 {
 		return nil, errors.New("the state holds no Namespace; an audit needs pv,pvc,namespaces,tenants from all namespaces")
 	}
-	state, claims := &memory.Objects{}, map[types.NamespacedName]*corev1.PersistentVolumeClaim{}
-	for _, object := range append(namespaces, tenants...) {
+	state := &memory.Objects{}
+	for _, object := range slices.Concat(stored, namespaces, tenants) {
 		state.Add(object)
-	}
-	for _, claim := range stored {
-		claims[types.NamespacedName{Namespace: claim.GetNamespace(), Name: claim.GetName()}] = claim.(*corev1.PersistentVolumeClaim)
-	}
-	readClaim := func(_ context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
-		return claims[types.NamespacedName{Namespace: namespace, Name: name}], nil
 	}
 
 	e := engine.New(state.Over(nil), engine.DefaultOptions())
 	r := &report.Report{Headline: report.Count(len(volumes), "volume", "volumes")}
 	for _, object := range volumes {
 		volume := object.(*corev1.PersistentVolume)
-		audit, err := e.AuditVolume(ctx, volume, readClaim)
+		audit, err := e.AuditVolume(ctx, volume)
 		if err != nil {
 			return nil, err
 		}
@@ -63,13 +57,17 @@ func (a *Asker) Audit(ctx context.Context) (*report.Report, error) {
 
 // describeFault leaves in capitals what only a person can know.
 func describeFault(volume *corev1.PersistentVolume, audit engine.VolumeAudit) report.Result {
-	result := report.Result{Kind: manifest.PersistentVolume.Name, Name: volume.Name, Outcome: report.Fault}
+	result := report.Result{Kind: kinds.PersistentVolume.Name, Name: volume.Name, Outcome: report.Fault}
 	result.Reason = reviewv1.Reason(audit.Fault)
 	result.Fix = fmt.Sprintf("kubectl label pv %s %s=%s --overwrite", shellWord(volume.Name), tenant.Label, cmp.Or(shellWord(audit.Owner), "TENANT"))
 	reserve := fmt.Sprintf(`kubectl patch pv %s -p '{"spec":{"claimRef":{"namespace":"NAMESPACE","name":"NEXT-CLAIM","uid":null}}}'`, shellWord(volume.Name))
 	label, labelled := volume.Labels[tenant.Label]
 	ref := cmp.Or(volume.Spec.ClaimRef, &corev1.ObjectReference{})
 	switch claim := ref.Namespace + "/" + ref.Name; {
+	case audit.Fault == engine.FaultHeld:
+		result.Message = "claimcheck hides it from a waiting claim that may not have it, and lifts this hold when that claim is served or a rightful one comes; " +
+			"lift it yourself only if claimcheck no longer enforces"
+		result.Fix = fmt.Sprintf(`kubectl patch pv %s -p '{"spec":{"claimRef":null}}'`, shellWord(volume.Name))
 	case audit.Fault == engine.FaultEmptyLabel:
 		result.Message = "its tenant label is empty, so no claim can use it"
 	case audit.Fault == engine.FaultMissingTenant:
@@ -84,7 +82,10 @@ func describeFault(volume *corev1.PersistentVolume, audit engine.VolumeAudit) re
 			result.Fix = reserve
 		}
 	case labelled:
-		result.Message, result.Fix = "it has no claimRef, so the binder offers it to other Tenants' claims, which the binding guard then holds up", reserve
+		result.Message, result.Fix = "it has no claimRef, so the binder offers it to other Tenants' claims, and only the binding guard keeps it from them", reserve
+	case audit.Restricted:
+		result.Message, result.Fix = "it has neither a tenant label nor a claimRef; since a rule selects it or it has been used, "+
+			"the binding guard keeps it from Tenants' claims that have no right to it, but not from claims outside all Tenants", reserve
 	default:
 		result.Message, result.Fix = "it has neither a tenant label nor a claimRef, so any claim that fits gets it, with whatever it holds", reserve
 	}

@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/forecast"
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -18,9 +15,9 @@ import (
 func (a *Asker) Classes(ctx context.Context, namespace string, storage, devices []string) (*report.Report, error) {
 	var results []report.Result
 	for _, named := range []struct {
-		kind  *manifest.Kind
+		kind  *kinds.Kind
 		names []string
-	}{{manifest.StorageClass, storage}, {manifest.DeviceClass, devices}} {
+	}{{kinds.StorageClass, storage}, {kinds.DeviceClass, devices}} {
 		if len(storage)+len(devices) == 0 {
 			classes, err := a.Cluster.List(ctx, named.kind, "")
 			if err != nil {
@@ -34,22 +31,26 @@ func (a *Asker) Classes(ctx context.Context, namespace string, storage, devices 
 			results = append(results, report.Result{Kind: named.kind.Name, Name: name})
 		}
 	}
-	return &report.Report{
+	r := &report.Report{
 		Headline: fmt.Sprintf("%s in namespace %s", report.Count(len(results), "class", "classes"), namespace),
 		Results: ask.Each(results, a.Progress, func(result report.Result) report.Result {
-			answer, err := ask.Review(ctx, a.Cluster, ask.Question{Object: claimFor(&result, namespace), Inspection: a.Subject})
+			answer, err := ask.Review(ctx, a.Cluster, claims.Question{Object: claimFor(&result, namespace), Inspection: a.Subject})
 			result.Conclude(answer.Verdict, err)
 			return result
 		}),
-	}, nil
+	}
+	if len(r.Results) > 0 && r.Results[0].IsOutsideTenants() {
+		r.Note(report.OutsideTenants, namespace)
+	}
+	return r, nil
 }
 
-func claimFor(class *report.Result, namespace string) engine.Object {
-	meta := metav1.ObjectMeta{Namespace: namespace, GenerateName: "claim-"}
-	if class.Kind == manifest.StorageClass.Name {
-		return &corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: &class.Name}}
+func claimFor(class *report.Result, namespace string) (claim engine.Object) {
+	claim = claims.ForDeviceClasses(class.Name)
+	if class.Kind == kinds.StorageClass.Name {
+		claim = claims.ForStorageClass(class.Name)
 	}
-	claim := forecast.ClaimFor([]string{class.Name})
-	claim.ObjectMeta = meta
+	claim.SetNamespace(namespace)
+	claim.SetGenerateName("claim-")
 	return claim
 }

@@ -6,14 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	binder "k8s.io/component-helpers/storage/volume"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/forecast/workload"
+	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -23,8 +22,9 @@ import (
 // Diff reports the existing claims, templates and StatefulSets whose verdict on creation would
 // change under the Tenants in the documents.
 func (a *Asker) Diff(ctx context.Context, documents []*manifest.Document) (*report.Report, error) {
-	tenants, problems := manifest.Objects(documents, func(_ *manifest.Document, kind *manifest.Kind) bool { return kind == manifest.Tenant })
-	if problems = append(problems, manifest.ValidateTenants(tenants)...); len(problems) > 0 {
+	tenants, problems := manifest.Objects(documents, func(_ *manifest.Document, kind *kinds.Kind) bool { return kind == kinds.Tenant })
+	problems = append(problems, manifest.ValidateTenants(tenants)...)
+	if len(problems) > 0 {
 		return &report.Report{Headline: "Nothing compared", Errors: problems}, nil
 	}
 	if len(tenants) == 0 {
@@ -34,18 +34,18 @@ func (a *Asker) Diff(ctx context.Context, documents []*manifest.Document) (*repo
 	for _, located := range tenants {
 		edited[located.GetName()] = &runtime.RawExtension{Raw: located.Document.JSON}
 	}
-	claims, editFor, err := a.existingClaims(ctx, edited)
+	found, editFor, err := a.existingClaims(ctx, edited)
 	if err != nil {
 		return nil, err
 	}
 
 	under := func(edit *runtime.RawExtension) reviewer {
-		return func(ctx context.Context, q ask.Question) (ask.Answer, error) {
+		return func(ctx context.Context, q claims.Question) (ask.Answer, error) {
 			q.Assume = &reviewv1.Assumptions{Tenant: edit, Applied: true}
 			return ask.Review(ctx, a.Cluster, q)
 		}
 	}
-	results := ask.Each(claims, a.Progress, func(c claim) report.Result {
+	results := ask.Each(found, a.Progress, func(c claim) report.Result {
 		result := c.result()
 		before, _, err := a.judgeCreate(ctx, under(nil), c, true)
 		if err != nil {
@@ -53,7 +53,8 @@ func (a *Asker) Diff(ctx context.Context, documents []*manifest.Document) (*repo
 			return result
 		}
 		after, byController, err := a.judgeCreate(ctx, under(editFor[c.Object.GetNamespace()]), c, true)
-		if result.Conclude(after.Verdict, err); err == nil {
+		result.Conclude(after.Verdict, err)
+		if err == nil {
 			result.Before = &before.Decision
 		}
 		if result.Outcome == report.Denied && !before.Allowed {
@@ -64,35 +65,36 @@ func (a *Asker) Diff(ctx context.Context, documents []*manifest.Document) (*repo
 		}
 		return result
 	})
-	r := &report.Report{Headline: report.Count(len(claims), "claim", "claims") + " compared"}
+	r := &report.Report{Headline: report.Count(len(found), "claim", "claims") + " compared", Notes: manifest.TenantWarnings(tenants)}
 	inUse := sets.New(slices.Collect(maps.Values(editFor))...)
 	for _, located := range tenants {
 		if !inUse.Has(edited[located.GetName()]) {
 			r.Note("no namespace belongs to Tenant %q, so nothing was compared for it", located.GetName())
 		}
 	}
-	if len(claims) == 0 && len(editFor) > 0 {
+	if len(found) == 0 && len(editFor) > 0 {
 		r.Note("the Tenant's namespaces hold no claims; offline, --state needs pvc,resourceclaims,resourceclaimtemplates,statefulsets from all namespaces")
 	}
-	if r.Results = slices.DeleteFunc(results, func(r report.Result) bool { return r.Before != nil && r.Before.Reason == r.Reason }); len(r.Results) == 0 {
+	r.Results = slices.DeleteFunc(results, func(r report.Result) bool { return r.Before != nil && r.Before.Reason == r.Reason })
+	if len(r.Results) == 0 {
 		r.Headline += ", no verdict changes"
 	}
 	return r, nil
 }
 
 // existingClaims returns the claims in the Tenants' namespaces, and each namespace's edited Tenant.
-func (a *Asker) existingClaims(ctx context.Context, edited map[string]*runtime.RawExtension) (claims []claim, editFor map[string]*runtime.RawExtension, _ error) {
-	namespaces, err := a.Cluster.List(ctx, manifest.Namespace, "")
+func (a *Asker) existingClaims(ctx context.Context, edited map[string]*runtime.RawExtension) (found []claim, editFor map[string]*runtime.RawExtension, _ error) {
+	namespaces, err := a.Cluster.List(ctx, kinds.Namespace, "")
 	if err != nil {
 		return nil, nil, err
 	}
 	editFor = map[string]*runtime.RawExtension{}
 	var scopes []ask.Scope
-	kinds := append(manifest.ClaimKinds(), manifest.StatefulSet)
+	listed := append(kinds.WithRole(kinds.Claim), kinds.StatefulSet)
 	for _, namespace := range namespaces {
 		if edit := edited[namespace.GetLabels()[tenant.Label]]; edit != nil {
 			editFor[namespace.GetName()] = edit
-			for _, kind := range kinds {
+			for _, kind := range listed {
 				scopes = append(scopes, ask.Scope{Kind: kind, Namespace: namespace.GetName()})
 			}
 		}
@@ -100,24 +102,17 @@ func (a *Asker) existingClaims(ctx context.Context, edited map[string]*runtime.R
 	lists, err := a.list(ctx, scopes...)
 	for _, object := range slices.Concat(lists...) {
 		for _, c := range claimsOf(object, manifest.Source{}) {
-			claims = append(claims, asCreated(c))
+			found = append(found, asCreated(c))
 		}
 	}
-	return claims, editFor, err
+	return found, editFor, err
 }
 
-// asCreated takes back the volume that the binder chose, and gives a Pod's claim to its controller.
+// asCreated returns a stored claim as it was created, and gives a Pod's claim to its controller.
 func asCreated(c claim) claim {
-	controller := workload.ResourceClaimController
-	if stored, ok := c.Object.(*corev1.PersistentVolumeClaim); ok {
-		controller = workload.EphemeralVolumeController
-		if metav1.HasAnnotation(stored.ObjectMeta, binder.AnnBoundByController) {
-			unbound := *stored
-			unbound.Spec.VolumeName = ""
-			c.Object = &unbound
-		}
-	}
-	if owner := metav1.GetControllerOf(c.Object); owner != nil && owner.Kind == "Pod" {
+	var controller string
+	c.Object, controller = claims.Of(c.Object).AsCreated(c.Object)
+	if owner := metav1.GetControllerOf(c.Object); owner != nil && owner.Kind == kinds.Pod.Name {
 		c.Controller = controller
 	}
 	return c

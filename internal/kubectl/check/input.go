@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -36,7 +38,7 @@ func newInput(cluster ask.Cluster) *input {
 func (in *input) add(located manifest.Located) {
 	in.count++
 	in.objects.Add(located.Object)
-	if manifest.KindOf(located.Object) == manifest.Tenant {
+	if kinds.Of(located.Object) == kinds.Tenant {
 		in.tenants[located.GetName()] = &runtime.RawExtension{Raw: located.Document.JSON}
 	}
 }
@@ -44,11 +46,11 @@ func (in *input) add(located manifest.Located) {
 func (in *input) isEmpty() bool { return in.count == 0 }
 
 // review asks the question, assuming those of the objects that can bear on it.
-func (in *input) review(ctx context.Context, q ask.Question) (_ ask.Answer, err error) {
+func (in *input) review(ctx context.Context, q claims.Question) (_ ask.Answer, err error) {
 	if in.isEmpty() {
 		return ask.Review(ctx, in.cluster, q)
 	}
-	q.Assume = in.objects.Assumptions(q.Object)
+	q.Assume = claims.Assumptions(q.Object, &in.objects)
 	q.Assume.Applied = true
 	if q.Assume.Tenant, err = in.tenant(ctx, q.Object.GetNamespace()); err != nil {
 		return ask.Answer{}, err
@@ -76,7 +78,7 @@ func labelOf(namespace *corev1.Namespace) string {
 // If that Tenant does not exist yet, only assuming the right one resolves it.
 func (in *input) probe(ctx context.Context, namespace string) (*runtime.RawExtension, error) {
 	assuming := func(name string) (ask.Answer, error) {
-		return ask.Review(ctx, in.cluster, ask.Question{
+		return ask.Review(ctx, in.cluster, claims.Question{
 			Object:     &resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}},
 			Inspection: reviewv1.Inspection{Assume: &reviewv1.Assumptions{Tenant: in.tenants[name]}},
 		})
@@ -86,7 +88,7 @@ func (in *input) probe(ctx context.Context, namespace string) (*runtime.RawExten
 		return in.tenants[answer.Tenant], err
 	}
 	// Trying every Tenant for every namespace is for those who may not read the label.
-	if stored, _ := in.cluster.Get(ctx, manifest.Namespace, "", namespace); stored != nil {
+	if stored, _ := in.cluster.Get(ctx, kinds.Namespace, "", namespace); stored != nil {
 		return in.tenants[stored.GetLabels()[tenant.Label]], nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.tenants)) {

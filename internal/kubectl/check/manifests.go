@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 )
@@ -14,22 +15,23 @@ import (
 // Manifests judges the claims in the documents, and those that their workloads imply, as applying
 // them would fare. namespace is for the objects that name none.
 func (a *Asker) Manifests(ctx context.Context, documents []*manifest.Document, namespace string) (*report.Report, error) {
-	objects, problems := manifest.Objects(documents, func(d *manifest.Document, kind *manifest.Kind) bool {
-		return kind != manifest.ConfigMap && (kind.Role != manifest.Workload || kind == manifest.StatefulSet || mentionsClaimTemplate(d))
+	objects, problems := manifest.Objects(documents, func(d *manifest.Document, kind *kinds.Kind) bool {
+		return kind != kinds.ConfigMap && (kind.Role != kinds.Workload || kind == kinds.StatefulSet || mentionsClaimTemplate(d))
 	})
-	r := &report.Report{Errors: append(problems, manifest.ValidateTenants(objects)...), NotChecked: notChecked(documents)}
-	var claims []claim
+	r := &report.Report{Errors: append(problems, manifest.ValidateTenants(objects)...), NotChecked: notChecked(documents), Notes: manifest.TenantWarnings(objects)}
+	var found []claim
 	input := newInput(a.Cluster)
 	for _, located := range objects {
-		if manifest.KindOf(located.Object).Role == manifest.State {
+		if kinds.Of(located.Object).Role == kinds.State {
 			input.add(located)
 			continue
 		}
 		located.SetNamespace(cmp.Or(located.GetNamespace(), namespace))
-		claims = append(claims, claimsOf(located.Object, located.Document.Source())...)
+		found = append(found, claimsOf(located.Object, located.Document.Source())...)
 	}
 	r.NotChecked = append(r.NotChecked, templatesElsewhere(objects)...)
-	if r.Headline = report.Count(len(claims), "claim", "claims"); len(claims) == 0 {
+	r.Headline = report.Count(len(found), "claim", "claims")
+	if len(found) == 0 {
 		r.Headline = "No claims in the input"
 		return r, nil
 	}
@@ -42,18 +44,19 @@ func (a *Asker) Manifests(ctx context.Context, documents []*manifest.Document, n
 		if !input.isEmpty() {
 			r.Note(`checked against the cluster as it is: counting the input's namespaces, volumes, classes and Tenants needs the verb "inspect"; %s`, ask.GrantInspect)
 		}
-		if slices.ContainsFunc(claims, func(c claim) bool {
-			return c.Controller != "" || manifest.KindOf(c.Object) == manifest.ResourceClaimTemplate
+		if slices.ContainsFunc(found, func(c claim) bool {
+			return c.Controller != "" || kinds.Of(c.Object) == kinds.ResourceClaimTemplate
 		}) {
 			r.Note(`the claims that controllers will make were judged as yours: asking as a controller needs the verb "inspect"`)
 		}
 		input = newInput(a.Cluster)
 	}
-	r.Results = ask.Each(claims, a.Progress, func(c claim) report.Result {
+	r.Results = ask.Each(found, a.Progress, func(c claim) report.Result {
 		result := c.result()
 		answer, err := a.judgeApply(ctx, input.review, c, mayInspect, &result)
 		result.Classes = answer.Classes
 		result.Conclude(answer.Verdict, err)
+		result.NoteIfOutsideTenants()
 		return result
 	})
 	return r, nil

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 )
 
@@ -38,7 +39,7 @@ func notChecked(documents []*manifest.Document) (list manifest.Problems) {
 func templatesElsewhere(objects []manifest.Located) (list manifest.Problems) {
 	given := sets.New[types.NamespacedName]()
 	for _, located := range objects {
-		if manifest.KindOf(located.Object) == manifest.ResourceClaimTemplate {
+		if kinds.Of(located.Object) == kinds.ResourceClaimTemplate {
 			given.Insert(types.NamespacedName{Namespace: located.GetNamespace(), Name: located.GetName()})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/check"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -41,7 +42,7 @@ func (o *options) cluster() (ask.Cluster, error) {
 	if len(objects) == 0 {
 		return nil, errors.New("--state holds no Tenant, Namespace, volume, class or claim; did the dump fail?")
 	}
-	return ask.Offline(objects, o.engine), nil
+	return ask.Offline(manifest.Unlocated(objects), o.engine), nil
 }
 
 func (o *options) restConfig() (*rest.Config, error) {
@@ -66,7 +67,7 @@ func (o *options) namespace() string {
 
 func (o *options) completeNamespaces(command *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	if cluster, err := o.cluster(); err == nil {
-		namespaces, _ := cluster.List(command.Context(), manifest.Namespace, "") // Completion has no way to tell.
+		namespaces, _ := cluster.List(command.Context(), kinds.Namespace, "") // Completion has no way to tell.
 		for _, namespace := range namespaces {
 			names = append(names, namespace.GetName())
 		}

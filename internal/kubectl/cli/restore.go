@@ -50,7 +50,7 @@ func (o *options) restoreCommand() *cobra.Command {
 			f.BackupName, f.Name = b.Name, cmp.Or(f.Name, b.Name+"-00000000000000")
 			predictor := &restore.Predictor{Cluster: asker.Cluster, Options: f.Options, Subject: asker.Subject}
 			predictor.Subject.User = cmp.Or(o.user, f.DefaultUser())
-			return predictor.Preflight(ctx, b, f.filter, asker.Progress)
+			return asker.Restore(ctx, predictor, b, f.filter)
 		}),
 	}
 	flags := command.Flags()

@@ -104,7 +104,7 @@ func (o *options) reporting(run func(ctx context.Context, args []string) (*repor
 }
 
 func (o *options) read(paths []string) []*manifest.Document {
-	documents, problems := manifest.Read(paths, o.In)
+	documents, problems := manifest.ReadSome(paths, o.In)
 	o.unread = append(o.unread, problems...)
 	return documents
 }

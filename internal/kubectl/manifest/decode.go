@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -13,19 +14,24 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/pkg/apis/bounds"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // known returns the document's kind, or nil for one that claimcheck passes over. It refuses what
 // may be a slip for a kind that matters.
-func (d *Document) known() (*Kind, error) {
-	kind, group := kindsByName[d.Kind], d.GroupVersionKind().Group
+func (d *Document) known() (*kinds.Kind, error) {
+	kind, group := kinds.Named(d.Kind), d.GroupVersionKind().Group
+	if kind != nil && kind.Role == kinds.Installation {
+		return nil, nil
+	}
 	if kind != nil && slices.Contains(kind.APIVersions, d.APIVersion) {
 		return kind, nil
 	}
-	for _, near := range kindsByName {
+	for _, near := range kinds.WithRole(kinds.State, kinds.Claim, kinds.Workload) {
 		// A custom group may have a Job or a Tenant of its own.
-		if !strings.EqualFold(near.Name, d.Kind) || near.Role != Claim && d.IsCustom() && !strings.HasPrefix(near.APIVersions[0], group+"/") {
+		if !strings.EqualFold(near.Name, d.Kind) || near.Role != kinds.Claim && d.IsCustom() && !strings.HasPrefix(near.APIVersions[0], group+"/") {
 			continue
 		}
 		if kind == nil {
@@ -33,10 +39,15 @@ func (d *Document) known() (*Kind, error) {
 		}
 		return nil, d.problemAt("apiVersion", fmt.Sprintf("unknown apiVersion %q for a %s; use %s", d.APIVersion, d.Kind, strings.Join(kind.APIVersions, " or ")))
 	}
-	if slices.Contains(slices.Concat(core, apps, batch, devices), d.APIVersion) && !scheme.Scheme.Recognizes(d.GroupVersionKind()) && d.Kind != "List" && d.Kind != "Template" {
+	if makesClaims(d.APIVersion) && !scheme.Scheme.Recognizes(d.GroupVersionKind()) && d.Kind != "List" && d.Kind != "Template" {
 		return nil, d.problemAt("kind", fmt.Sprintf("%s has no kind %q", d.APIVersion, d.Kind))
 	}
 	return nil, nil
+}
+
+// makesClaims reports whether the API version has a kind of claim or of workload.
+func makesClaims(apiVersion string) bool {
+	return slices.ContainsFunc(kinds.WithRole(kinds.Claim, kinds.Workload), func(kind *kinds.Kind) bool { return slices.Contains(kind.APIVersions, apiVersion) })
 }
 
 // IsCustom reports whether the document's group is not one of Kubernetes' own.
@@ -46,13 +57,13 @@ func (d *Document) IsCustom() bool {
 }
 
 // Object decodes a document of the kind.
-func (d *Document) Object(kind *Kind) (engine.Object, Problems) {
+func (d *Document) Object(kind *kinds.Kind) (engine.Object, Problems) {
 	object := kind.New()
 	// Of a CapsuleConfiguration only a part is declared.
-	problems := d.decode(object, kind != CapsuleConfiguration)
+	problems := d.decode(object, kind != kinds.CapsuleConfiguration)
 	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(d.APIVersion, d.Kind))
 	object.SetManagedFields(nil)
-	if len(problems) == 0 && object.GetName() == "" && (kind.Role == State || object.GetGenerateName() == "") {
+	if len(problems) == 0 && object.GetName() == "" && (kind.Role == kinds.State || object.GetGenerateName() == "") {
 		problems = Problems{d.problemAt("metadata", fmt.Sprintf("the %s has no metadata.name", d.Kind))}
 	}
 	return object, problems
@@ -64,6 +75,10 @@ func (d *Document) Decode(into any) Problems { return d.decode(into, true) }
 func (d *Document) decode(into any, strict bool) (problems Problems) {
 	if d.repeatedKey != nil {
 		return Problems{*d.repeatedKey}
+	}
+	newTarget := func() any { return reflect.New(reflect.TypeOf(into).Elem()).Interface() }
+	if costly, ok := errors.AsType[*bounds.QuantityError](bounds.CheckQuantities(d.JSON, newTarget)); ok {
+		return Problems{d.problemAt(costly.Path, costly.Error())}
 	}
 	faults, err := kjson.UnmarshalStrict(d.JSON, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -86,8 +101,17 @@ type Located struct {
 	Document *Document
 }
 
+// Unlocated returns the objects without their documents.
+func Unlocated(located []Located) []engine.Object {
+	objects := make([]engine.Object, len(located))
+	for i := range located {
+		objects[i] = located[i].Object
+	}
+	return objects
+}
+
 // Objects decodes the documents of known kinds that wanted accepts.
-func Objects(documents []*Document, wanted func(*Document, *Kind) bool) (objects []Located, problems Problems) {
+func Objects(documents []*Document, wanted func(*Document, *kinds.Kind) bool) (objects []Located, problems Problems) {
 	for _, d := range documents {
 		kind, err := d.known()
 		if problem, ok := errors.AsType[Problem](err); ok {
@@ -97,7 +121,8 @@ func Objects(documents []*Document, wanted func(*Document, *Kind) bool) (objects
 			continue
 		}
 		object, failures := d.Object(kind)
-		if problems = append(problems, failures...); len(failures) == 0 {
+		problems = append(problems, failures...)
+		if len(failures) == 0 {
 			objects = append(objects, Located{object, d})
 		}
 	}
@@ -105,7 +130,9 @@ func Objects(documents []*Document, wanted func(*Document, *Kind) bool) (objects
 }
 
 // IsState accepts what describes a cluster, for Objects.
-func IsState(_ *Document, kind *Kind) bool { return kind.Role != Workload || kind == StatefulSet }
+func IsState(_ *Document, kind *kinds.Kind) bool {
+	return kind.Role != kinds.Workload || kind == kinds.StatefulSet
+}
 
 // DecodeClaim reads a claim that is part of another object. Its kind may be left out for a
 // PersistentVolumeClaim, and its apiVersion and name for any.
@@ -114,8 +141,8 @@ func DecodeClaim(encoded []byte) (engine.Object, error) {
 	if err := json.Unmarshal(encoded, &d.TypeMeta); err != nil {
 		return nil, errors.New("claim: must be an object")
 	}
-	kind := kindsByName[cmp.Or(d.Kind, PersistentVolumeClaim.Name)]
-	if kind == nil || kind.Role != Claim {
+	kind := kinds.Named(cmp.Or(d.Kind, kinds.PersistentVolumeClaim.Name))
+	if kind == nil || kind.Role != kinds.Claim {
 		return nil, fmt.Errorf("claim: %q is not a kind of claim", d.Kind)
 	}
 	claim := kind.New()

@@ -8,15 +8,16 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-const maxFileBytes = 256 << 20
+const (
+	maxFileBytes = 256 << 20
+	openTimeout  = 5 * time.Second
+)
 
 // Source is a place in a file. Line is 0 for the file as a whole.
 type Source struct {
@@ -63,24 +64,39 @@ func (list Problems) Err() error {
 // stdin for "-". What cannot be read becomes a problem, and the rest is still returned.
 func Read(paths []string, stdin io.Reader) (documents []*Document, problems Problems) {
 	for _, path := range paths {
-		files, err := expand(path)
-		if err != nil {
-			problems = append(problems, fileProblem(path, err))
-		}
+		files, failures := expand(path)
+		problems = append(problems, failures...)
 		for _, file := range files {
 			text, err := readText(file, stdin)
-			if file == "-" {
-				file = "stdin"
-			}
 			if err != nil {
-				problems = append(problems, fileProblem(file, err))
+				problems = append(problems, fileProblem(displayName(file), err))
 				continue
 			}
-			parsed, failures := Parse(file, text)
+			parsed, failures := Parse(displayName(file), text)
 			documents, problems = append(documents, parsed...), append(problems, failures...)
 		}
 	}
 	return documents, problems
+}
+
+// ReadSome is Read for input that must hold something: a generator that fails prints nothing, and
+// that must not pass for a deploy without claims.
+func ReadSome(paths []string, stdin io.Reader) (documents []*Document, problems Problems) {
+	for _, path := range paths {
+		found, failures := Read([]string{path}, stdin)
+		if len(found)+len(failures) == 0 {
+			failures = Problems{{Source{File: displayName(path)}, "there is no Kubernetes object in it; did the command that writes it fail?"}}
+		}
+		documents, problems = append(documents, found...), append(problems, failures...)
+	}
+	return documents, problems
+}
+
+func displayName(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	return path
 }
 
 func fileProblem(file string, err error) Problem {
@@ -90,30 +106,9 @@ func fileProblem(file string, err error) Problem {
 	return Problem{Source{File: file}, err.Error()}
 }
 
-func expand(path string) (files []string, _ error) {
-	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
-		return []string{path}, nil //nolint:nilerr // Opening the file gives the error.
-	}
-	err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
-			return fs.SkipDir
-		case !entry.IsDir() && !strings.HasPrefix(entry.Name(), "._") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
-			files = append(files, filepath.Join(path, name))
-		}
-		return nil
-	})
-	if err == nil && len(files) == 0 {
-		err = errors.New("the folder has no .yaml, .yml or .json file")
-	}
-	return files, err
-}
-
 func readText(path string, input io.Reader) ([]byte, error) {
 	if path != "-" {
-		file, err := os.Open(path)
+		file, err := open(path)
 		if err != nil {
 			return nil, err
 		}
@@ -125,4 +120,23 @@ func readText(path string, input io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("the file is larger than %d MiB; split it", maxFileBytes>>20)
 	}
 	return text, err
+}
+
+// open gives up on a named pipe that nobody writes to, for which os.Open would wait for ever.
+func open(path string) (*os.File, error) {
+	type opened struct {
+		file *os.File
+		err  error
+	}
+	result := make(chan opened, 1)
+	go func() {
+		file, err := os.Open(path)
+		result <- opened{file, err}
+	}()
+	select {
+	case o := <-result:
+		return o.file, o.err
+	case <-time.After(openTimeout):
+		return nil, fmt.Errorf("it did not open within %s; is it a pipe that nothing writes to?", openTimeout)
+	}
 }

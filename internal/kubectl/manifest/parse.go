@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"regexp"
@@ -18,6 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/claimcheck/claimcheck/pkg/apis/bounds"
 )
 
 // Document is one object of a file, with Lists taken apart.
@@ -44,14 +47,29 @@ type chunk struct {
 	text        []byte
 	linesBefore int
 	isJSON      bool
+	// unmeasured is the parser's error for a chunk whose aliases could not be measured.
+	unmeasured error
 }
 
 // lineEnds are YAML's three.
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// Parse returns the objects in a file's text.
+const (
+	// Aliases may add aliasAllowance bytes to a file, and aliasGrowth times its size.
+	aliasAllowance = 256 << 10
+	aliasGrowth    = 20
+	// bytesPerValue is about what a value takes as YAML nodes, however short it is.
+	bytesPerValue = 16
+	// maxListDepth is there because each level of Lists reads all below it again.
+	maxListDepth = 8
+)
+
+// Parse returns the objects in a file's text. An empty List counts as one, of a kind that is passed over.
 func Parse(file string, text []byte) ([]*Document, Problems) {
 	chunks := split([]byte(lineEnds.Replace(string(text))))
+	if problem := checkAliases(file, chunks, aliasAllowance+aliasGrowth*len(text)); problem != nil {
+		return nil, Problems{*problem}
+	}
 	documents, problems := make([][]*Document, len(chunks)), make([]Problems, len(chunks))
 	var parsing errgroup.Group
 	parsing.SetLimit(runtime.GOMAXPROCS(0))
@@ -65,6 +83,24 @@ func Parse(file string, text []byte) ([]*Document, Problems) {
 	return slices.Concat(documents...), slices.Concat(problems...)
 }
 
+// checkAliases refuses a file that a few aliases would blow up. It marks the chunks that it cannot measure.
+func checkAliases(file string, chunks []chunk, budget int) *Problem {
+	left := budget
+	for i := range chunks {
+		c := &chunks[i]
+		if c.isJSON {
+			continue
+		}
+		var added bounds.Size
+		added, c.unmeasured = bounds.AliasExpansion(c.text)
+		left -= added.Bytes + added.Values*bytesPerValue
+		if left < 0 {
+			return &Problem{Source{file, c.firstLine()}, fmt.Sprintf("the file's aliases expand it by more than %d KiB; write the values out, or split the file", budget>>10)}
+		}
+	}
+	return nil
+}
+
 // split cuts a stream of JSON values apart, and anything else at YAML's document markers.
 func split(text []byte) (chunks []chunk) {
 	decoder, start, lines := json.NewDecoder(bytes.NewReader(text)), 0, 0
@@ -76,7 +112,7 @@ func split(text []byte) (chunks []chunk) {
 			return splitYAML(text)
 		}
 		end := int(decoder.InputOffset())
-		chunks = append(chunks, chunk{text[start:end], lines, true})
+		chunks = append(chunks, chunk{text: text[start:end], linesBefore: lines, isJSON: true})
 		start, lines = end, lines+bytes.Count(text[start:end], []byte("\n"))
 	}
 }
@@ -87,12 +123,12 @@ func splitYAML(text []byte) (chunks []chunk) {
 	start, startLine, offset, number := 0, 0, 0, 0
 	for line := range bytes.Lines(text) {
 		if (line[0] == '-' || line[0] == '.') && documentMarker.Match(line) {
-			chunks = append(chunks, chunk{text[start:offset], startLine, false})
+			chunks = append(chunks, chunk{text: text[start:offset], linesBefore: startLine})
 			start, startLine = offset+len("---"), number
 		}
 		offset, number = offset+len(line), number+1
 	}
-	return append(chunks, chunk{text[start:], startLine, false})
+	return append(chunks, chunk{text: text[start:], linesBefore: startLine})
 }
 
 // firstLine is that of the first content, or 0 if there is none.
@@ -100,7 +136,8 @@ func (c chunk) firstLine() int {
 	number := c.linesBefore
 	for line := range bytes.Lines(c.text) {
 		number++
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && line[0] != '%' {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && line[0] != '#' && line[0] != '%' {
 			return number
 		}
 	}
@@ -119,6 +156,9 @@ func (c chunk) parse(file string) ([]*Document, Problems) {
 		}
 		return root.Content[0]
 	})
+	if c.unmeasured != nil {
+		return nil, Problems{d.yamlProblem(c.unmeasured)}
+	}
 	if !c.isJSON {
 		var err error
 		// This is kubectl's own reading of YAML, in which "yes" is true and a date is a string.
@@ -134,7 +174,7 @@ func (c chunk) parse(file string) ([]*Document, Problems) {
 			}
 		}
 	}
-	return d.flatten(metav1.TypeMeta{})
+	return d.flatten(metav1.TypeMeta{}, 0)
 }
 
 var yamlLine = regexp.MustCompile(`line (\d+):? ?`)
@@ -156,7 +196,7 @@ func (d *Document) yamlProblem(err error) Problem {
 }
 
 // flatten returns the document, or the items of a list. Those of a typed list may lack their kind.
-func (d *Document) flatten(inherited metav1.TypeMeta) (documents []*Document, problems Problems) {
+func (d *Document) flatten(inherited metav1.TypeMeta, depth int) (documents []*Document, problems Problems) {
 	header := struct {
 		metav1.TypeMeta
 		Items    json.RawMessage `json:"items"`
@@ -168,7 +208,8 @@ func (d *Document) flatten(inherited metav1.TypeMeta) (documents []*Document, pr
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(d.JSON, &header); err != nil {
 		return nil, Problems{{d.Source(), "not a Kubernetes object: it must be a map, with text in apiVersion and kind and a map in metadata"}}
 	}
-	if d.TypeMeta = header.TypeMeta; header.Metadata != nil {
+	d.TypeMeta = header.TypeMeta
+	if header.Metadata != nil {
 		_ = json.Unmarshal(header.Metadata.Name, &d.Name) // Decoding the object reports a bad name.
 	}
 	if d.Kind == "" && strings.HasPrefix(strings.ToLower(filepath.Base(d.File)), "kustomization.") {
@@ -185,16 +226,21 @@ func (d *Document) flatten(inherited metav1.TypeMeta) (documents []*Document, pr
 		return nil, nil
 	case !isList || header.Items == nil:
 		return []*Document{d}, nil
+	case depth == maxListDepth:
+		return nil, Problems{{Source{d.File, d.line}, fmt.Sprintf("Lists are nested more than %d deep", maxListDepth)}}
 	}
 
 	var items []json.RawMessage
 	if json.Unmarshal(header.Items, &items) != nil {
 		return nil, Problems{d.problemAt("items", "items must be a list")}
 	}
+	if len(items) == 0 {
+		return []*Document{d}, nil
+	}
 	for i, encoded := range items {
 		item := &Document{File: d.File, line: d.line, isItem: true, JSON: encoded, linesBefore: d.linesBefore}
 		item.tree = func() *yamlv3.Node { return child(child(d.tree(), "items"), strconv.Itoa(i)) }
-		found, failures := item.flatten(metav1.TypeMeta{APIVersion: d.APIVersion, Kind: itemKind})
+		found, failures := item.flatten(metav1.TypeMeta{APIVersion: d.APIVersion, Kind: itemKind}, depth+1)
 		documents, problems = append(documents, found...), append(problems, failures...)
 	}
 	return documents, problems

@@ -17,3 +17,15 @@ func ValidateTenants(objects []Located) (problems Problems) {
 	}
 	return problems
 }
+
+// TenantWarnings names, each at its line, the rules of the Tenants among the objects that can never fire.
+func TenantWarnings(objects []Located) (warnings []string) {
+	for _, located := range objects {
+		if t, ok := located.Object.(*tenant.Tenant); ok {
+			for _, warning := range tenant.Warnings(t) {
+				warnings = append(warnings, located.Document.problemAt(warning.Path.String(), warning.String()).Error())
+			}
+		}
+	}
+	return warnings
+}

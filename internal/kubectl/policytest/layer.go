@@ -35,9 +35,11 @@ func (r *Runner) newLayer(documents []*manifest.Document, unread manifest.Proble
 	objects, undecoded := manifest.Objects(documents, manifest.IsState)
 	problems := slices.Concat(unread, undecoded, manifest.ValidateTenants(objects))
 	l := &layer{rules: map[string]map[int]rule{}, broken: len(problems) > 0}
-	if r.report.Errors = append(r.report.Errors, problems...); l.broken {
+	r.report.Errors = append(r.report.Errors, problems...)
+	if l.broken {
 		return l
 	}
+	r.report.Notes = append(r.report.Notes, manifest.TenantWarnings(objects)...)
 	for _, located := range objects {
 		l.objects.Add(located.Object)
 		if t, ok := located.Object.(*tenant.Tenant); ok {

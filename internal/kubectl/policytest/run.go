@@ -78,7 +78,8 @@ func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *l
 	if len(problems) == 0 && (s.TypeMeta != suiteType || len(s.Cases) == 0) {
 		problems = manifest.Problems{{Source: d.Source(), Message: fmt.Sprintf("a suite needs apiVersion %s, kind %s, and cases", suiteType.APIVersion, suiteType.Kind)}}
 	}
-	if r.report.Errors = append(r.report.Errors, problems...); len(problems) > 0 {
+	r.report.Errors = append(r.report.Errors, problems...)
+	if len(problems) > 0 {
 		return
 	}
 	layers := []*layer{r.shared}

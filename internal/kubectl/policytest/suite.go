@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/forecast"
+	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
@@ -68,8 +68,11 @@ func (e *expectation) mismatch(got *reviewv1.Decision) string {
 	}
 }
 
-func (c *testCase) question() (ask.Question, error) {
-	q := ask.Question{Update: c.Operation == admissionv1.Update, Old: c.OldClaim, Inspection: c.Inspection}
+func (c *testCase) question() (claims.Question, error) {
+	q := claims.Question{Update: c.Operation == admissionv1.Update, Inspection: c.Inspection}
+	if c.OldClaim != nil {
+		q.Old = c.OldClaim
+	}
 	switch {
 	case c.Expect.Allowed == nil && c.Expect.Reason == "":
 		return q, errors.New("expect needs allowed or reason")
@@ -80,14 +83,14 @@ func (c *testCase) question() (ask.Question, error) {
 	case (c.Claim == nil) == (c.ClassNames == nil):
 		return q, errors.New("a case needs exactly one of claim and classNames")
 	case c.Claim == nil:
-		q.Object = forecast.ClaimFor(c.ClassNames)
+		q.Object = claims.ForDeviceClasses(c.ClassNames...)
 	default:
 		var err error
 		if q.Object, err = manifest.DecodeClaim(c.Claim); err != nil {
 			return q, err
 		}
 	}
-	if _, isStorage := q.Object.(*corev1.PersistentVolumeClaim); !isStorage && (q.Update || q.Old != nil) {
+	if claims.Of(q.Object).API() != kinds.PersistentVolumeClaim && (q.Update || q.Old != nil) {
 		return q, errors.New("only updates of a PersistentVolumeClaim are judged")
 	}
 	q.Object.SetNamespace(cmp.Or(c.Namespace, q.Object.GetNamespace(), metav1.NamespaceDefault))

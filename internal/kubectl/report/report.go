@@ -53,11 +53,26 @@ type Result struct {
 
 // Conclude sets the verdict, or the error that took its place.
 func (r *Result) Conclude(verdict reviewv1.Verdict, err error) {
-	switch r.Verdict, r.Outcome = verdict, Denied; {
+	switch {
 	case err != nil:
 		r.Verdict, r.Outcome = reviewv1.Verdict{Decision: reviewv1.Decision{Message: err.Error()}}, Unknown
 	case verdict.Allowed:
-		r.Outcome = Allowed
+		r.Verdict, r.Outcome = verdict, Allowed
+	default:
+		r.Verdict, r.Outcome = verdict, Denied
+	}
+}
+
+// OutsideTenants is the note for a namespace whose claims no policy judges.
+const OutsideTenants = "namespace %q is in no Tenant, so no policy applies there"
+
+// IsOutsideTenants reports whether a claim is allowed only because no policy applies to it.
+func (r *Result) IsOutsideTenants() bool { return r.Outcome == Allowed && r.Tenant == "" }
+
+// NoteIfOutsideTenants keeps a forgotten namespace from passing for a claim that policy allows.
+func (r *Result) NoteIfOutsideTenants() {
+	if r.IsOutsideTenants() {
+		r.Note(OutsideTenants, r.Namespace)
 	}
 }
 

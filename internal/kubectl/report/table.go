@@ -60,7 +60,8 @@ func (r *Report) writeTable(out io.Writer, colour bool) error {
 			if widths[column] == 0 {
 				continue
 			}
-			if cell = fmt.Sprintf("%-*s  ", widths[column], cell); colour && column == 0 {
+			cell = fmt.Sprintf("%-*s  ", widths[column], cell)
+			if colour && column == 0 {
 				cell = "\x1b[" + colours[result.Outcome] + "m" + cell + "\x1b[0m"
 			}
 			line.WriteString(cell)

@@ -3,19 +3,25 @@ package diagnosis
 import (
 	"context"
 	"encoding/json"
+	"path"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/internal/server/controller"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
-var fieldsInUse = [][]string{
-	{"spec", "rules", "enforce", "storage"},
-	{"spec", "rules", "enforce", "devices"},
-	{"spec", "rules", "enforce", "conditions"},
-	{"spec", "rules", "mutate", "devices"},
+var tenantCRD = controller.Target{
+	Resource: runtimeschema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
+	Name:     kinds.Tenant.GroupResource(),
 }
+
+// schemaDelay is how long a kube-apiserver may go on serving under a CRD's old schema.
+const schemaDelay = 5 * time.Second
 
 // schema is the part of a CRD's schema that decides what is pruned.
 type schema struct {
@@ -52,7 +58,7 @@ func (m *Monitor) checkTenantCRD(ctx context.Context) (bool, error) {
 			} `json:"versions"`
 		} `json:"spec"`
 	}
-	err := m.read(ctx, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"+tenant.Resource+"."+tenant.SchemeGroupVersion.Group, &crd)
+	err := m.read(ctx, path.Join("/apis", tenantCRD.Resource.GroupVersion().String(), tenantCRD.Resource.Resource, tenantCRD.Name), &crd)
 	if err == nil || apierrors.IsNotFound(err) {
 		m.refillTenantsIfChanged(crd.Metadata.Generation)
 	}
@@ -61,16 +67,17 @@ func (m *Monitor) checkTenantCRD(ctx context.Context) (bool, error) {
 	}
 	for _, version := range crd.Spec.Versions {
 		if version.Name == tenant.SchemeGroupVersion.Version {
-			return slices.ContainsFunc(fieldsInUse, func(path []string) bool { return !version.Schema.Root.keeps(path) }), nil
+			return slices.ContainsFunc(tenant.RuleFields(), func(path []string) bool { return !version.Schema.Root.keeps(path) }), nil
 		}
 	}
 	return true, nil
 }
 
-// refillTenantsIfChanged takes 0 for a missing CRD. A new one has no Tenants to read again.
+// refillTenantsIfChanged takes 0 for a missing CRD.
 func (m *Monitor) refillTenantsIfChanged(generation int64) {
-	if m.crdGeneration != nil && *m.crdGeneration != generation && generation > 1 {
+	if m.crdGeneration != nil && *m.crdGeneration != generation {
 		m.state.TenantCRDChanged()
+		time.AfterFunc(schemaDelay, m.state.TenantCRDChanged)
 	}
 	m.crdGeneration = &generation
 }

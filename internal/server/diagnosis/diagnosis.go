@@ -5,20 +5,19 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/internal/server/controller"
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
 	"github.com/claimcheck/claimcheck/internal/state/cluster"
-	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
-
-const interval = 10 * time.Second
 
 // Problem names something wrong with the installation. It is the metric's label.
 type Problem string
@@ -39,22 +38,25 @@ var advice = map[Problem]string{
 		"an administrator must enable one of them",
 }
 
-// Monitor checks the cluster again and again.
+// Monitor checks for each problem whenever something changes that bears on it.
 type Monitor struct {
-	state  *cluster.State
-	engine *engine.Engine
-	client rest.Interface
+	state    *cluster.State
+	client   rest.Interface
+	metadata metadata.Interface
 
+	checks  *controller.Loop[Problem]
+	tenants *brokenTenants
 	present sync.Map
 	// crdGeneration is the Tenant CRD's at the last look: 0 if it was missing, nil before the first.
 	crdGeneration *int64
-	// broken holds the result for each version of a Tenant that has been checked.
-	broken map[*engine.Policy]bool
 }
 
-// NewMonitor takes a client that can read any path as JSON.
-func NewMonitor(state *cluster.State, e *engine.Engine, client rest.Interface) *Monitor {
-	return &Monitor{state: state, engine: e, client: client}
+// NewMonitor takes a client that can read any path as JSON. It must be called before the state runs.
+func NewMonitor(state *cluster.State, e *engine.Engine, client rest.Interface, metadataClient metadata.Interface) *Monitor {
+	m := &Monitor{state: state, client: client, metadata: metadataClient, tenants: newBrokenTenants(state.Tenants, e)}
+	m.checks = controller.NewLoop("Cannot check the installation", m.check)
+	state.Webhooks.OnChange(func(string, *cluster.CapsuleWebhooks, *cluster.CapsuleWebhooks) { m.checks.Add(CapsuleClaimWebhook) })
+	return m
 }
 
 // Warnings returns advice for those of the problems that the cluster has.
@@ -70,74 +72,52 @@ func (m *Monitor) Warnings(problems ...Problem) []string {
 
 // Run checks until the context ends.
 func (m *Monitor) Run(ctx context.Context) {
-	go wait.UntilWithContext(ctx, m.countBrokenPolicies, interval)
-	// This one reads a cache, so reviews can follow it closely.
-	go m.watch(ctx, CapsuleClaimWebhook, 250*time.Millisecond, func(ctx context.Context) (bool, error) {
-		found, err := m.state.CapsuleWebhooks(ctx)
-		return found.Claims, err
-	})
-	go m.watch(ctx, DeviceAPITooOld, interval, m.deviceAPITooOld)
-	m.watch(ctx, TenantFieldsPruned, interval, m.checkTenantCRD)
+	for problem := range advice {
+		m.checks.Add(problem)
+	}
+	controller.OnChange(ctx, m.metadata, func() { m.checks.Add(TenantFieldsPruned) }, tenantCRD)
+	// kube-apiserver registers an APIService for each version that it serves itself.
+	controller.OnChange(ctx, m.metadata, func() { m.checks.Add(DeviceAPITooOld) }, controller.Target{Resource: controller.APIServices})
+	go m.tenants.loop.Run(ctx, 1)
+	m.checks.Run(ctx, len(advice))
 }
 
-func (m *Monitor) watch(ctx context.Context, problem Problem, every time.Duration, check func(context.Context) (bool, error)) {
+func (m *Monitor) check(ctx context.Context, problem Problem) error {
+	present, err := m.has(ctx, problem)
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
 	gauge := metrics.InstallationProblems.WithLabelValues(string(problem))
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, interval)
-		defer cancel()
-		switch present, err := check(ctx); {
-		case err != nil && !apierrors.IsNotFound(err):
-			klog.V(2).InfoS("Cannot check the installation", "problem", problem, "err", err)
-		case present:
-			gauge.Set(1)
-			if _, known := m.present.Swap(problem, true); !known {
-				klog.ErrorS(nil, "The installation has a problem", "problem", problem, "advice", advice[problem])
-			}
-		default:
-			gauge.Set(0)
-			m.present.Delete(problem)
-		}
-	}, every)
+	if !present {
+		gauge.Set(0)
+		m.present.Delete(problem)
+		return nil
+	}
+	gauge.Set(1)
+	if _, known := m.present.Swap(problem, true); !known {
+		klog.ErrorS(nil, "The installation has a problem", "problem", problem, "advice", advice[problem])
+	}
+	return nil
+}
+
+func (m *Monitor) has(ctx context.Context, problem Problem) (bool, error) {
+	switch problem {
+	case CapsuleClaimWebhook:
+		found, err := m.state.CapsuleWebhooks(ctx)
+		return found.Claims, err
+	case TenantFieldsPruned:
+		return m.checkTenantCRD(ctx)
+	default:
+		return m.deviceAPITooOld(ctx)
+	}
 }
 
 func (m *Monitor) deviceAPITooOld(ctx context.Context) (bool, error) {
-	var group struct {
-		Versions []struct {
-			GroupVersion string `json:"groupVersion"`
-		} `json:"versions"`
-	}
-	if err := m.read(ctx, "/apis/resource.k8s.io", &group); err != nil {
+	var group metav1.APIGroup
+	if err := m.read(ctx, "/apis/"+kinds.ResourceClaim.Best().Group, &group); err != nil {
 		return false, err
 	}
-	for _, version := range group.Versions {
-		if slices.Contains(validation.DeviceAPIVersions, version.GroupVersion) {
-			return false, nil
-		}
-	}
-	return true, nil
-}
-
-func (m *Monitor) countBrokenPolicies(ctx context.Context) {
-	checked, count := map[*engine.Policy]bool{}, 0
-	for _, policy := range m.state.Policies() {
-		broken, known := m.broken[policy]
-		if !known {
-			started := time.Now()
-			errs := m.engine.ValidateTenant(policy.Tenant, nil)
-			if broken = len(errs) > 0; broken {
-				klog.ErrorS(errs.ToAggregate(), "A stored Tenant is invalid", "tenant", policy.Tenant.Name)
-			}
-			// Compiling every condition of a large cluster takes a while: use a twentieth of a core.
-			select {
-			case <-time.After(19 * time.Since(started)):
-			case <-ctx.Done():
-				return
-			}
-		}
-		if checked[policy] = broken; broken {
-			count++
-		}
-	}
-	m.broken = checked
-	metrics.BrokenPolicies.Set(float64(count))
+	return !slices.ContainsFunc(group.Versions, func(version metav1.GroupVersionForDiscovery) bool {
+		return slices.Contains(kinds.ResourceClaim.APIVersions, version.GroupVersion)
+	}), nil
 }

@@ -4,17 +4,16 @@ package labeller
 
 import (
 	"context"
-	"errors"
+	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/util/workqueue"
-	"k8s.io/klog/v2"
 
+	"github.com/claimcheck/claimcheck/internal/server/controller"
 	"github.com/claimcheck/claimcheck/internal/server/events"
 	"github.com/claimcheck/claimcheck/internal/state/cluster"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -28,14 +27,13 @@ const (
 
 // Labeller finds suspect volumes in the caches, and judges each on live objects.
 type Labeller struct {
-	client            corev1client.CoreV1Interface
-	events            *events.Recorder
+	client            corev1client.PersistentVolumeInterface
+	record            func(events.Event)
 	unconfirmed, live *engine.Engine
 	namespaces        []string
 
-	index cluster.VolumeIndex
-	queue workqueue.TypedRateLimitingInterface[string]
-	sweep chan struct{}
+	suspects *controller.Loop[string]
+	sweeps   *controller.Loop[struct{}]
 
 	lock sync.Mutex
 	// examined holds the suspects that a live look left as they are, so that sweeps pass over them.
@@ -49,45 +47,55 @@ type finding struct {
 
 // New must be called before the state runs. If namespaces is not empty, only the volumes of claims
 // in them are labelled.
-func New(state *cluster.State, e *engine.Engine, client corev1client.CoreV1Interface, recorder *events.Recorder, namespaces []string) *Labeller {
+func New(state *cluster.State, e *engine.Engine, client corev1client.PersistentVolumeInterface, record func(events.Event), namespaces []string) *Labeller {
 	l := &Labeller{
-		client: client, events: recorder, namespaces: namespaces,
+		client: client, record: record, namespaces: namespaces,
 		unconfirmed: e.WithState(state.Unconfirmed()),
 		live:        e.WithState(state.Confirmed()),
-		queue:       workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 5*time.Minute)),
-		sweep:       make(chan struct{}, 1),
 		examined:    map[string]finding{},
 	}
-	l.index = state.IndexVolumes(l.volumeChanged, func() {
-		select {
-		case l.sweep <- struct{}{}:
-		default:
+	volumes := state.Volumes()
+	l.suspects = controller.NewLoop("Cannot label a volume yet", l.reconcile)
+	l.sweeps = controller.NewLoop("Cannot look over the volumes", func(ctx context.Context, _ struct{}) error {
+		for _, sketch := range volumes.AllCached() {
+			l.consider(ctx, sketch)
+		}
+		return nil
+	})
+
+	volumes.OnChange(func(name string, _, current *cluster.VolumeSketch) {
+		l.forget(name)
+		if current != nil {
+			l.consider(context.Background(), current)
+		}
+	})
+	state.Namespaces.OnChange(func(_ string, old, current *corev1.Namespace) {
+		if old == nil || current == nil || !maps.Equal(old.Labels, current.Labels) || !reflect.DeepEqual(old.OwnerReferences, current.OwnerReferences) {
+			l.sweeps.AddAfter(struct{}{}, sweepPause)
+		}
+	})
+	state.Tenants.OnChange(func(_ string, old, current *engine.Policy) {
+		if old == nil || current == nil {
+			l.sweeps.AddAfter(struct{}{}, sweepPause)
 		}
 	})
 	return l
 }
 
-func (l *Labeller) volumeChanged(name string) {
-	l.lock.Lock()
-	delete(l.examined, name)
-	l.lock.Unlock()
-	l.queue.Forget(name)
-	l.consider(l.index.Get(name))
+// Run labels volumes until the context ends.
+func (l *Labeller) Run(ctx context.Context) {
+	go l.sweeps.Run(ctx, 1)
+	l.suspects.Run(ctx, workers)
 }
 
-var errNeedsClaim = errors.New("the claim must be read")
-
 // consider queues the volume unless the caches show that it is in order.
-func (l *Labeller) consider(sketch *cluster.VolumeSketch) {
-	if sketch == nil || !l.covers(sketch) {
+func (l *Labeller) consider(ctx context.Context, sketch *cluster.VolumeSketch) {
+	if !l.covers(sketch) {
 		return
 	}
-	ownership, err := l.unconfirmed.Ownership(context.Background(), sketch.Volume(),
-		func(context.Context, string, string) (*corev1.PersistentVolumeClaim, error) {
-			return nil, errNeedsClaim
-		})
+	ownership, err := l.unconfirmed.Ownership(ctx, sketch.Volume())
 	if (err != nil || ownership.Standing != engine.InOrder) && !l.wasExamined(finding{*sketch, ownership.Tenant}) {
-		l.queue.Add(sketch.Name)
+		l.suspects.Add(sketch.Name)
 	}
 }
 
@@ -110,38 +118,8 @@ func (l *Labeller) remember(f finding) bool {
 	return !known
 }
 
-// Run labels volumes until the context ends.
-func (l *Labeller) Run(ctx context.Context) {
-	defer l.queue.ShutDown()
-	for range workers {
-		go l.work(ctx)
-	}
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		select {
-		case <-l.sweep:
-			for _, sketch := range l.index.All() {
-				l.consider(sketch)
-			}
-		case <-ctx.Done():
-		}
-	}, sweepPause)
-}
-
-func (l *Labeller) work(ctx context.Context) {
-	for {
-		name, closed := l.queue.Get()
-		if closed {
-			return
-		}
-		again, err := l.reconcile(ctx, name)
-		if err != nil && ctx.Err() == nil {
-			klog.ErrorS(err, "Cannot label a volume yet", "volume", name)
-		}
-		if again || err != nil {
-			l.queue.AddRateLimited(name)
-		} else {
-			l.queue.Forget(name)
-		}
-		l.queue.Done(name)
-	}
+func (l *Labeller) forget(name string) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	delete(l.examined, name)
 }

@@ -1,4 +1,5 @@
-// Package limit bounds the work and memory that requests can take, and refuses quickly past that.
+// Package limit bounds the work and memory that requests can take. Each Tenant has a share of its
+// own, so that what one sends costs no other an answer.
 package limit
 
 import (
@@ -7,41 +8,58 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// Gate bounds the requests in flight, in all and for each key, so that one caller cannot take
-// every place.
-type Gate struct {
-	total, perKey int
+const (
+	// assuredPlaces are a Tenant's even when others have taken all the rest.
+	assuredPlaces = 2
+	// overflow bounds the assured places, as a multiple of the usual total.
+	overflow = 4
+)
+
+var errBusy = apierrors.NewTooManyRequests("claimcheck has too many requests in flight; try again", 1)
+
+// gate bounds the requests in flight. A Tenant may hold as many places as are left free: half of
+// them if it is alone, and less the more others hold.
+type gate struct {
+	total int
 
 	lock   sync.Mutex
 	inside int
-	byKey  map[string]int
+	shares map[string]*share
 }
 
-// NewGate returns an empty gate.
-func NewGate(total, perKey int) *Gate {
-	return &Gate{total: total, perKey: perKey, byKey: map[string]int{}}
+// share is what one Tenant has in flight.
+type share struct {
+	places int
+	// heavyTurn lets the Tenant have one heavy request at a time.
+	heavyTurn chan struct{}
 }
 
-// Enter takes a place, which Leave must give back, or returns a 429.
-func (g *Gate) Enter(key string) error {
+func newGate(total int) *gate { return &gate{total: total, shares: map[string]*share{}} }
+
+// enter takes a place, which leave must give back, or returns a 429.
+func (g *gate) enter(tenant string) (*share, error) {
 	g.lock.Lock()
 	defer g.lock.Unlock()
-	if g.inside >= g.total || g.byKey[key] >= g.perKey {
-		return errBusy
+	own := g.shares[tenant]
+	if own == nil {
+		own = &share{heavyTurn: make(chan struct{}, 1)}
+	}
+	assured := own.places < assuredPlaces && g.inside < overflow*g.total
+	if !assured && own.places >= g.total-g.inside {
+		return nil, errBusy
 	}
 	g.inside++
-	g.byKey[key]++
-	return nil
+	own.places++
+	g.shares[tenant] = own
+	return own, nil
 }
 
-// Leave gives a place back.
-func (g *Gate) Leave(key string) {
+func (g *gate) leave(tenant string) {
 	g.lock.Lock()
 	defer g.lock.Unlock()
 	g.inside--
-	if g.byKey[key]--; g.byKey[key] == 0 {
-		delete(g.byKey, key)
+	g.shares[tenant].places--
+	if g.shares[tenant].places == 0 {
+		delete(g.shares, tenant)
 	}
 }
-
-var errBusy = apierrors.NewTooManyRequests("claimcheck has too many requests in flight; try again", 1)

@@ -24,7 +24,7 @@ var (
 		Buckets: prometheus.ExponentialBuckets(0.0001, 3, 11),
 	}, []string{"path", "kind"})
 	Rejected = factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "claimcheck_rejected_requests_total", Help: "Requests refused as too large, too many or malformed, by listener and HTTP status.",
+		Name: "claimcheck_rejected_requests_total", Help: "Requests refused as too large, too many, malformed or a stranger's, by listener and HTTP status.",
 	}, []string{"listener", "code"})
 	BrokenPolicies = factory.NewGauge(prometheus.GaugeOpts{
 		Name: "claimcheck_broken_policies", Help: "Stored Tenants with an invalid rule or class list.",
@@ -33,10 +33,10 @@ var (
 		Name: "claimcheck_installation_problem", Help: "1 while the cluster has the named problem.",
 	}, []string{"problem"})
 	LabelActions = factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "claimcheck_labeller_actions_total", Help: "Volumes labelled, corrected, or found to contradict their claimRef.",
+		Name: "claimcheck_labeller_actions_total", Help: "Volumes labelled, corrected, marked as used by an unknown Tenant, or found to contradict their claimRef.",
 	}, []string{"action"})
 	RefusedBindings = factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "claimcheck_refused_bindings_total", Help: "Claims that were offered another Tenant's volume, by outcome: provisioning or stalled.",
+		Name: "claimcheck_refused_bindings_total", Help: "Claims that were offered a volume that they may not have, by outcome: held or stalled.",
 	}, []string{"outcome"})
 	DroppedEvents = factory.NewCounter(prometheus.CounterOpts{
 		Name: "claimcheck_dropped_events_total", Help: "Events left out because one Tenant caused too many.",

@@ -1,31 +1,28 @@
 package webhook
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/pkg/apis/bounds"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 var reviewType = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}
 
-// kind is what one path admits.
-type kind struct {
-	resource, name string
-	apiVersions    []string
-	namespaced     bool
-}
-
-// attributes are the fields of an AdmissionRequest that are read, apart from its objects.
-type attributes struct {
+// request is the part of an AdmissionRequest that is read. Its objects are typed before decoding,
+// so that the body is decoded in one pass.
+type request struct {
 	UID         types.UID                 `json:"uid"`
 	Kind        metav1.GroupVersionKind   `json:"kind"`
 	SubResource string                    `json:"subResource"`
@@ -33,61 +30,91 @@ type attributes struct {
 	Operation   admissionv1.Operation     `json:"operation"`
 	UserInfo    authenticationv1.UserInfo `json:"userInfo"`
 	DryRun      bool                      `json:"dryRun"`
+	Object      engine.Object             `json:"object"`
+	// OldObject is nil on creation.
+	OldObject engine.Object `json:"oldObject"`
 }
 
-// request has its objects typed, so that the body is decoded in one pass.
-type request[T engine.Object] struct {
-	attributes
-	Object    T `json:"object"`
-	OldObject T `json:"oldObject"`
-}
+// takesEffect reports whether the verdict decides about a write.
+func (r *request) takesEffect(s stage) bool { return !r.DryRun && !s.observes }
 
-func (a *attributes) forEngine() engine.Request {
-	return engine.Request{Operation: a.Operation, Namespace: a.Namespace, SubResource: a.SubResource, User: a.UserInfo, DryRun: a.DryRun}
+type envelope struct {
+	APIVersion string  `json:"apiVersion"`
+	Kind       string  `json:"kind"`
+	Request    request `json:"request"`
 }
 
 // decode refuses whatever is not a complete request about the kind: an object of another shape
 // would decode as an empty claim, and be allowed.
-func decode[T engine.Object](body []byte, k kind) (*request[T], error) {
-	var review struct {
-		APIVersion string      `json:"apiVersion"`
-		Kind       string      `json:"kind"`
-		Request    *request[T] `json:"request"`
-	}
-	if err := json.Unmarshal(body, &review); err != nil {
+func decode(body []byte, kind *kinds.Kind) (*request, error) {
+	newEnvelope := func() *envelope { return &envelope{Request: request{Object: kind.New(), OldObject: kind.New()}} }
+	if err := bounds.CheckQuantities(body, newEnvelope); err != nil {
 		return nil, err
 	}
-	r := review.Request
+	review := newEnvelope()
+	if err := json.Unmarshal(body, review); err != nil {
+		return nil, err
+	}
+	r := &review.Request
+	if r.Operation == admissionv1.Create && r.OldObject != nil && r.OldObject.GetObjectKind().GroupVersionKind().Empty() {
+		r.OldObject = nil
+	}
+	namespaced := kind.Scope == kinds.Namespaced
 	switch {
 	case review.APIVersion != reviewType.APIVersion || review.Kind != reviewType.Kind:
 		return nil, fmt.Errorf("apiVersion and kind: must be %s and %s", reviewType.APIVersion, reviewType.Kind)
-	case r == nil || r.UID == "":
+	case r.UID == "":
 		return nil, errors.New("request.uid: required")
-	case r.Kind.Kind != k.name || !slices.Contains(k.apiVersions, metav1.GroupVersion{Group: r.Kind.Group, Version: r.Kind.Version}.String()):
-		return nil, fmt.Errorf("request.kind: must be %s of %q", k.name, k.apiVersions)
+	case r.Kind.Kind != kind.Name || !slices.Contains(kind.APIVersions, metav1.GroupVersion{Group: r.Kind.Group, Version: r.Kind.Version}.String()):
+		return nil, fmt.Errorf("request.kind: must be %s of %q", kind.Name, kind.APIVersions)
 	case r.Operation != admissionv1.Create && r.Operation != admissionv1.Update:
 		return nil, errors.New("request.operation: must be CREATE or UPDATE")
-	case !k.holds(r.Object):
-		return nil, fmt.Errorf("request.object: must be a %s of %q", k.name, k.apiVersions)
-	case r.Operation == admissionv1.Update && !k.holds(r.OldObject):
-		return nil, fmt.Errorf("request.oldObject: must be a %s of %q", k.name, k.apiVersions)
-	case r.Operation == admissionv1.Create && !isNil(r.OldObject):
+	case !isOfKind(r.Object, kind):
+		return nil, fmt.Errorf("request.object: must be a %s of %q", kind.Name, kind.APIVersions)
+	case r.Operation == admissionv1.Update && !isOfKind(r.OldObject, kind):
+		return nil, fmt.Errorf("request.oldObject: must be a %s of %q", kind.Name, kind.APIVersions)
+	case r.Operation == admissionv1.Create && r.OldObject != nil:
 		return nil, errors.New("request.oldObject: must be null for CREATE")
-	case k.namespaced && (r.Namespace == "" || r.Object.GetNamespace() != "" && r.Object.GetNamespace() != r.Namespace):
+	case namespaced && (r.Namespace == "" || r.Object.GetNamespace() != "" && r.Object.GetNamespace() != r.Namespace):
 		return nil, errors.New("request.namespace: must be the object's namespace")
 	}
-	if k.namespaced {
+	if namespaced {
 		r.Object.SetNamespace(r.Namespace)
 	}
 	return r, nil
 }
 
-func (k *kind) holds(object engine.Object) bool {
-	if isNil(object) {
+func isOfKind(object engine.Object, kind *kinds.Kind) bool {
+	if object == nil {
 		return false
 	}
 	given := object.GetObjectKind().(*metav1.TypeMeta)
-	return given.Kind == k.name && slices.Contains(k.apiVersions, given.APIVersion)
+	return given.Kind == kind.Name && slices.Contains(kind.APIVersions, given.APIVersion)
 }
 
-func isNil(object engine.Object) bool { return reflect.ValueOf(object).IsNil() }
+// shareOfRequest reads the namespace from the start of an AdmissionReview, where kube-apiserver
+// writes it just before the operation.
+func (w *webhooks) shareOfRequest(head []byte) string {
+	const requestDepth = 2
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(head), jsontext.AllowDuplicateNames(true))
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			// Only a name of absurd length hides the namespace, and all who send one share this.
+			return "unreadable"
+		}
+		if _, position := decoder.StackIndex(decoder.StackDepth()); decoder.StackDepth() != requestDepth || position%2 == 0 || token.Kind() != '"' {
+			continue
+		}
+		switch token.String() {
+		case "operation":
+			return w.ShareOf("")
+		case "namespace":
+			if namespace, err := decoder.ReadToken(); err == nil {
+				return w.ShareOf(namespace.String())
+			}
+		default:
+			_ = decoder.SkipValue() // The next read fails too.
+		}
+	}
+}

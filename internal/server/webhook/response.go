@@ -18,7 +18,6 @@ import (
 
 	"github.com/claimcheck/claimcheck/internal/server/events"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // answer is the engine's result for any kind.
@@ -36,6 +35,15 @@ type operation struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
 	Value any    `json:"value,omitempty"`
+}
+
+// pointer is the JSON pointer to a path.
+func pointer(path ...string) string {
+	var p jsontext.Pointer
+	for _, step := range path {
+		p = p.AppendToken(step)
+	}
+	return string(p)
 }
 
 var allowed = reviewv1.Verdict{Decision: reviewv1.Decision{Allowed: true}}
@@ -94,7 +102,8 @@ func annotations(a *answer) map[string]string {
 }
 
 // report writes the log line and the audit events of an answer.
-func (w *webhooks) report(s stage, r *attributes, object engine.Object, a *answer, failure error) {
+func (w *webhooks) report(s stage, r *request, a *answer, failure error) {
+	object := r.Object
 	switch {
 	case failure != nil:
 		klog.ErrorS(failure, "Cannot judge a request", "stage", s.name, "kind", r.Kind.Kind, "object", klog.KObj(object))

@@ -5,26 +5,31 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
-	"github.com/claimcheck/claimcheck/internal/server/limit"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-func (w *webhooks) namespace(ctx context.Context, _ stage, r *request[*corev1.Namespace]) (answer, error) {
-	if guarded, err := w.CapsuleGuardsNamespaces(ctx); guarded || err != nil {
-		return answer{Verdict: allowed}, err
+func (w *webhooks) namespace(ctx context.Context, _ stage, r *request) (answer, error) {
+	besideCapsule, err := w.CapsuleGuardsNamespaces(ctx)
+	if err != nil {
+		return answer{}, err
 	}
-	verdict, err := w.Engine.NamespaceChange(ctx, r.Object, r.OldObject, func(ctx context.Context, name string) (bool, error) {
+	update := engine.NamespaceUpdate{User: r.UserInfo, Namespace: r.Object.(*corev1.Namespace), BesideCapsule: besideCapsule}
+	update.Old, _ = r.OldObject.(*corev1.Namespace)
+	update.MayUpdateTenant = func(ctx context.Context, name string) (bool, error) {
 		decision, _, err := w.Authorizer.Authorize(ctx, authorizer.AttributesRecord{
 			User: asUser(&r.UserInfo), Verb: "update", ResourceRequest: true,
 			APIGroup: tenant.SchemeGroupVersion.Group, APIVersion: tenant.SchemeGroupVersion.Version, Resource: tenant.Resource, Name: name,
 		})
 		return decision == authorizer.DecisionAllow, err
-	})
+	}
+	verdict, err := w.Engine.NamespaceChange(ctx, update)
 	return answer{Verdict: verdict}, err
 }
 
@@ -36,11 +41,16 @@ func asUser(info *authenticationv1.UserInfo) user.Info {
 	return &user.DefaultInfo{Name: info.Username, UID: info.UID, Groups: info.Groups, Extra: extra}
 }
 
-func (w *webhooks) tenant(_ context.Context, _ stage, r *request[*tenant.Tenant]) (answer, error) {
+func (w *webhooks) tenant(_ context.Context, _ stage, r *request) (answer, error) {
+	saved := r.Object.(*tenant.Tenant)
+	old, _ := r.OldObject.(*tenant.Tenant)
 	a := answer{Verdict: allowed, warnings: w.TenantCaveats()}
-	if errs := w.Engine.ValidateTenant(r.Object, r.OldObject); len(errs) > 0 {
+	if errs := w.Engine.ValidateTenant(saved, old); len(errs) > 0 {
 		a.Decision = reviewv1.Decision{Reason: reviewv1.ReasonInvalidPolicy}
-		a.status = &apierrors.NewInvalid(tenant.SchemeGroupVersion.WithKind(tenant.Kind).GroupKind(), r.Object.Name, limit.Errors(errs)).ErrStatus
+		a.status = &validation.Invalid(kinds.Tenant.Best().GroupKind(), saved.Name, errs).ErrStatus
+	}
+	for _, warning := range tenant.Warnings(saved) {
+		a.warnings = append(a.warnings, warning.String())
 	}
 	return a, nil
 }

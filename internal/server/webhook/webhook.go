@@ -1,7 +1,8 @@
 // Package webhook carries AdmissionReviews to the engine, and its patch or verdict back.
 //
-// The path is /STAGE/RESOURCE. The stage is mutate, validate, or observe, which runs both, changes
-// and refuses nothing, and reports what it would have refused.
+// The path is /STAGE/RESOURCE/TOKEN. The stage is mutate, validate, or observe, which runs both,
+// changes and refuses nothing, and reports what it would have refused. The token shows that the
+// caller is kube-apiserver.
 package webhook
 
 import (
@@ -9,28 +10,38 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/server/events"
+	"github.com/claimcheck/claimcheck/internal/server/holds"
 	"github.com/claimcheck/claimcheck/internal/server/limit"
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
-	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
-	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-const (
-	// maxBodyBytes holds an old and a new object of kube-apiserver's own limit, 3 MiB.
-	maxBodyBytes  = 7 << 20
-	maxBodyValues = 200_000
+// limits allow an old and a new object of kube-apiserver's own limit, 3 MiB.
+var limits = limit.Limits{InFlight: 512, Bytes: 7 << 20, Values: 200_000}
 
-	maxInFlight             = 1024
-	maxInFlightPerNamespace = 256
-)
+// Tokens tells kube-apiserver from a stranger.
+type Tokens interface {
+	Accepts(token string) bool
+	// Expose hears of a call that has failed, whose URL kube-apiserver then shows to its own caller.
+	Expose(token string)
+}
+
+// Holder keeps a refused volume from stalling a claim.
+type Holder interface {
+	// Refused must not block.
+	Refused(holds.Refusal)
+	MakeWay(context.Context, *corev1.PersistentVolumeClaim)
+}
 
 // Config is what the webhooks need.
 type Config struct {
@@ -39,20 +50,17 @@ type Config struct {
 	Confirmed *engine.Engine
 	// Authorizer says who may update a Tenant.
 	Authorizer authorizer.UnconditionalAuthorizer
-	// Record and BindingRefused must not block.
-	Record         func(events.Event)
-	BindingRefused func(claim *corev1.ObjectReference, tenant string)
+	Tokens     Tokens
+	// Holder is nil if nothing is enforced.
+	Holder Holder
+	// ShareOf names the share of the limits that a namespace's requests take.
+	ShareOf func(namespace string) string
+	// Record must not block.
+	Record func(events.Event)
 	// CapsuleGuardsNamespaces reports whether Capsule's own namespace webhook is registered.
 	CapsuleGuardsNamespaces func(context.Context) (bool, error)
 	// TenantCaveats returns warnings for whoever saves a Tenant.
 	TenantCaveats func() []string
-}
-
-type webhooks struct {
-	Config
-	mux    *http.ServeMux
-	bodies *limit.Bodies
-	gate   *limit.Gate
 }
 
 type stage struct {
@@ -63,47 +71,70 @@ type stage struct {
 
 var stages = []stage{{"mutate", engine.Mutate, false}, {"validate", engine.Validate, false}, {"observe", engine.Admit, true}}
 
-// NewHandler serves every webhook.
-func NewHandler(config Config) http.Handler {
-	w := &webhooks{Config: config, mux: http.NewServeMux(), bodies: limit.NewBodies(maxBodyBytes, maxBodyValues), gate: limit.NewGate(maxInFlight, maxInFlightPerNamespace)}
-	core := []string{"v1"}
-	handle(w, kind{"persistentvolumeclaims", "PersistentVolumeClaim", core, true}, w.volumeClaim)
-	handle(w, kind{"resourceclaims", "ResourceClaim", validation.DeviceAPIVersions, true}, w.resourceClaim)
-	handle(w, kind{"resourceclaimtemplates", "ResourceClaimTemplate", validation.DeviceAPIVersions, true}, w.resourceClaimTemplate)
-	handle(w, kind{"persistentvolumes", "PersistentVolume", core, false}, w.volume)
-	handle(w, kind{"namespaces", "Namespace", core, false}, w.namespace)
-	handle(w, kind{tenant.Resource, tenant.Kind, []string{tenant.SchemeGroupVersion.String()}, false}, w.tenant)
-	return w.mux
+// decider answers the requests for one kind.
+type decider func(context.Context, stage, *request) (answer, error)
+
+type route struct {
+	stage  stage
+	kind   *kinds.Kind
+	decide decider
 }
 
-// handle serves the stages of one kind, whose objects are of type T.
-func handle[T engine.Object](w *webhooks, k kind, decide func(context.Context, stage, *request[T]) (answer, error)) {
-	for _, s := range stages {
-		admit := func(ctx context.Context, writer http.ResponseWriter, body []byte) error {
-			started := time.Now()
-			r, err := decode[T](body, k)
-			if err != nil {
-				return apierrors.NewBadRequest("malformed AdmissionReview: " + err.Error())
-			}
-			if err := w.gate.Enter(r.Namespace); err != nil {
-				return err
-			}
-			defer w.gate.Leave(r.Namespace)
-			a, err := decide(ctx, s, r)
-			metrics.Decided(s.name, k.name, started, a.Reason, err)
-			w.report(s, &r.attributes, r.Object, &a, err)
-			return respond(writer, r.UID, s, &a, err)
-		}
-		w.mux.HandleFunc("POST /"+s.name+"/"+k.resource, func(writer http.ResponseWriter, incoming *http.Request) {
-			var failure error
-			if err := w.bodies.With(writer, incoming, func(body []byte) { failure = admit(incoming.Context(), writer, body) }); err != nil {
-				failure = err
-			}
-			if refused, ok := errors.AsType[*apierrors.StatusError](failure); ok {
-				reject(writer, refused)
-			}
-		})
+type webhooks struct {
+	Config
+	limiter *limit.Limiter
+	// routes are by "STAGE/RESOURCE".
+	routes map[string]route
+}
+
+// NewHandler serves every webhook.
+func NewHandler(config Config) http.Handler {
+	w := &webhooks{Config: config, limiter: limit.New(limits), routes: map[string]route{}}
+	deciders := map[*kinds.Kind]decider{kinds.PersistentVolume: w.volume, kinds.Namespace: w.namespace, kinds.Tenant: w.tenant}
+	for _, kind := range claims.All() {
+		deciders[kind.API()] = w.claim
 	}
+	for kind, decide := range deciders {
+		for _, s := range stages {
+			w.routes[s.name+"/"+kind.Resource] = route{s, kind, decide}
+		}
+	}
+	return w
+}
+
+func (w *webhooks) ServeHTTP(writer http.ResponseWriter, incoming *http.Request) {
+	stageName, rest, _ := strings.Cut(strings.TrimPrefix(incoming.URL.Path, "/"), "/")
+	resource, token, _ := strings.Cut(rest, "/")
+	route, known := w.routes[stageName+"/"+resource]
+	if !known || incoming.Method != http.MethodPost || !w.Tokens.Accepts(token) {
+		// A stranger's body is not read, and its connection not kept.
+		writer.Header().Set("Connection", "close")
+		_ = http.NewResponseController(writer).SetReadDeadline(time.Now()) // Only a test's writer has none.
+		reject(writer, apierrors.NewUnauthorized("only kube-apiserver may call the webhooks"))
+		return
+	}
+	share := func(head func() []byte) string { return w.shareOfRequest(head()) }
+	err := w.limiter.Serve(writer, incoming, share, func(writer http.ResponseWriter, body []byte) error {
+		return w.admit(incoming.Context(), writer, route, body)
+	})
+	if refused, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		reject(writer, refused)
+	}
+	if incoming.Context().Err() != nil {
+		w.Tokens.Expose(token)
+	}
+}
+
+func (w *webhooks) admit(ctx context.Context, writer http.ResponseWriter, route route, body []byte) error {
+	started := time.Now()
+	r, err := decode(body, route.kind)
+	if err != nil {
+		return apierrors.NewBadRequest("malformed AdmissionReview: " + err.Error())
+	}
+	a, err := route.decide(ctx, route.stage, r)
+	metrics.Decided(route.stage.name, route.kind.Name, started, a.Reason, err)
+	w.report(route.stage, r, &a, err)
+	return respond(writer, r.UID, route.stage, &a, err)
 }
 
 // reject answers a request that never reached the engine.

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -27,12 +29,49 @@ func newHandler() http.Handler {
 	state.Add(&tenant.Tenant{ObjectMeta: metav1.ObjectMeta{Name: "solar"}},
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop", Labels: map[string]string{tenant.Label: "solar"}}},
 		&corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "theirs", Labels: map[string]string{tenant.Label: "wind"}}})
-	return NewHandler(Config{Engine: engine.New(state.Over(nil), engine.DefaultOptions())})
+	return NewHandler(Config{Engine: engine.New(state.Over(nil), engine.DefaultOptions()), Tokens: oneToken{}, ShareOf: func(namespace string) string { return namespace }})
+}
+
+type oneToken struct{}
+
+func (oneToken) Accepts(token string) bool { return token == "secret" }
+func (oneToken) Expose(string)             {}
+
+// untouchable fails the test if it is read.
+type untouchable struct{ t *testing.T }
+
+func (u untouchable) Read([]byte) (int, error) {
+	u.t.Error("a stranger's body was read")
+	return 0, io.EOF
+}
+
+func TestAStrangerGetsNothing(t *testing.T) {
+	for _, path := range []string{"/", "/validate/persistentvolumeclaims", "/validate/persistentvolumeclaims/", "/validate/persistentvolumeclaims/guess", "/validate/pods/secret"} {
+		recorder := httptest.NewRecorder()
+		newHandler().ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, untouchable{t}))
+		if recorder.Code != http.StatusUnauthorized || recorder.Header().Get("Connection") != "close" {
+			t.Errorf("%s: got %d %s", path, recorder.Code, recorder.Body)
+		}
+	}
+}
+
+func TestARequestTakesTheShareOfItsNamespace(t *testing.T) {
+	w := newHandler().(*webhooks)
+	for body, want := range map[string]string{
+		claimReview: "shop",
+		`{"request":{"name":"namespace","kind":{"namespace":"x"},"namespace":"shop","object":{"metadata":`: "shop",
+		`{"request":{"name":"pv","operation":"UPDATE","object":{"namespace":"shop"}}}`:                     "",
+		`{"request":{"name":"xxxxxxxx`: "unreadable",
+	} {
+		if got := w.shareOfRequest([]byte(body)); got != want {
+			t.Errorf("%s: got %q, want %q", body, got, want)
+		}
+	}
 }
 
 func post(t *testing.T, handler http.Handler, stage, body string) (*httptest.ResponseRecorder, *admissionv1.AdmissionResponse) {
 	recorder := httptest.NewRecorder()
-	handler.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/"+stage+"/persistentvolumeclaims", strings.NewReader(body)))
+	handler.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/"+stage+"/persistentvolumeclaims/secret", strings.NewReader(body)))
 	var review admissionv1.AdmissionReview
 	if err := json.Unmarshal(recorder.Body.Bytes(), &review); recorder.Code == http.StatusOK && (err != nil || review.Response == nil) {
 		t.Fatalf("the reply is no AdmissionReview: %s", recorder.Body)
@@ -80,12 +119,13 @@ func TestMalformedReviews(t *testing.T) {
 		{change(`"oldObject":null`, `"oldObject":`+claimObject), "request.oldObject", 400},
 		{change(claimObject, "null"), "request.object", 400},
 		{change(claimObject, "{}"), "request.object", 400},
+		{change(`"theirs"`, `"theirs","resources":{"requests":{"storage":"1e-999999999"}}`), "spec.resources.requests.storage: a quantity", 400},
 		{change(`"theirs"`, "7"), "/request/object/spec/volumeName", 400},
 		{change(`"theirs"`, `"theirs","volumeName":""`), "duplicate", 400},
 		{change(`"namespace":"shop","op`, `"namespace":"free","op`), "request.namespace", 400},
 		{change(":1}", ":"+strings.Repeat("[", 20_000)), "depth", 400},
 		{change(":1}", ":["+strings.Repeat("{},", 100_000)+"1]}"), "values", 413},
-		{change(":1}", `:"`+strings.Repeat("x", maxBodyBytes)+`"}`), "bytes", 413},
+		{change(":1}", `:"`+strings.Repeat("x", limits.Bytes)+`"}`), "bytes", 413},
 	} {
 		if reply, _ := post(t, handler, "validate", test.body); reply.Code != test.status || !strings.Contains(reply.Body.String(), test.want) {
 			t.Errorf("%.300s:\ngot %d %.300s, want %d with %q", test.body, reply.Code, reply.Body, test.status, test.want)
@@ -101,8 +141,8 @@ func FuzzReview(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		post(t, handler, "mutate", body)
 		if _, response := post(t, handler, "validate", body); response != nil && response.Allowed {
-			r, err := decode[*corev1.PersistentVolumeClaim]([]byte(body), kind{name: "PersistentVolumeClaim", apiVersions: []string{"v1"}})
-			if err != nil || r.Operation == admissionv1.Create && r.Object.Spec.VolumeName != "" {
+			r, err := decode([]byte(body), kinds.PersistentVolumeClaim)
+			if err != nil || r.Operation == admissionv1.Create && r.Object.(*corev1.PersistentVolumeClaim).Spec.VolumeName != "" {
 				t.Errorf("allowed: %s", body)
 			}
 		}

@@ -5,137 +5,151 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// MaxStaleness is the longest that a cache may decide without proof that it is current.
-const MaxStaleness = 25 * time.Second
-
-// mirror is a cache of one resource that knows how old it may be. It keeps of each object only
-// what keep returns.
-type mirror[T any] struct {
-	source
-	keep func(object) *T
-	// changed, if set before the mirror runs, hears of every object that comes, changes or goes.
-	changed func(name string, old, current *T)
+// Mirror is a cache of one resource that knows how old it may be. Of each object it holds only
+// what keep makes of it. Its keys are names, or "namespace/name".
+type Mirror[T any] struct {
+	resource string
+	source   source
+	// keep returns nil for an object that is of no interest. cached is what the mirror has of it.
+	keep func(object engine.Object, cached *T) *T
+	// listeners are set before the mirror runs.
+	listeners []func(key string, old, current *T)
+	proof     *proof
+	// relist asks for a new list.
+	relist chan struct{}
 
 	lock  sync.RWMutex
 	items map[string]*T
-	// currentAt is a moment at which the items were the cluster's. It is nil until the first list.
-	currentAt atomic.Pointer[time.Time]
-	// doubts counts the reasons to fill the mirror again that no fill has yet answered.
-	doubts atomic.Int64
 }
 
-func newMirror[T any](from source, keep func(object) *T) *mirror[T] {
-	return &mirror[T]{source: from, items: map[string]*T{}, keep: func(o object) *T {
-		o.SetManagedFields(nil)
-		return keep(o)
-	}}
+func newMirror[T any](resource string, from source, keep func(engine.Object, *T) *T) *Mirror[T] {
+	return &Mirror[T]{resource: resource, source: from, keep: keep, proof: newProof(), relist: make(chan struct{}, 1), items: map[string]*T{}}
 }
 
 // whole keeps an object as it is.
-func whole[T any](o object) *T { return any(o).(*T) }
+func whole[T any](object engine.Object, _ *T) *T { return any(object).(*T) }
 
-func (m *mirror[T]) Resource() string { return m.resource.Name }
-
-func (m *mirror[T]) Age() (time.Duration, bool) {
-	at := m.currentAt.Load()
-	if at == nil {
-		return 0, false
-	}
-	return time.Since(*at), true
+// OnChange must be called before the State runs. The listener hears of every item that comes,
+// changes or goes, and must not block.
+func (m *Mirror[T]) OnChange(listener func(key string, old, current *T)) {
+	m.listeners = append(m.listeners, listener)
 }
 
-func (m *mirror[T]) fresh() bool {
-	age, filled := m.Age()
-	return filled && age < MaxStaleness && m.doubts.Load() == 0
-}
+// Resource implements Cache.
+func (m *Mirror[T]) Resource() string { return m.resource }
 
-func (m *mirror[T]) cached(name string) *T {
+// Age implements Cache.
+func (m *Mirror[T]) Age() (time.Duration, bool) { return m.proof.age() }
+
+// Cached returns the item, however old it is, or nil.
+func (m *Mirror[T]) Cached(key string) *T {
 	m.lock.RLock()
 	defer m.lock.RUnlock()
-	return m.items[name]
+	return m.items[key]
 }
 
-func (m *mirror[T]) snapshot() []*T {
+// AllCached returns every item, however old.
+func (m *Mirror[T]) AllCached() []*T {
 	m.lock.RLock()
 	defer m.lock.RUnlock()
 	return slices.AppendSeq(make([]*T, 0, len(m.items)), maps.Values(m.items))
 }
 
-// read asks kube-apiserver if the cache is stale or lacks the object.
-func (m *mirror[T]) read(ctx context.Context, name string) (*T, error) {
-	if m.fresh() {
-		if item := m.cached(name); item != nil {
-			return item, nil
-		}
+// read asks kube-apiserver if the cache is stale or lacks the cluster-scoped object.
+func (m *Mirror[T]) read(ctx context.Context, name string) (*T, error) {
+	if item := m.Cached(name); item != nil && m.proof.isFresh() {
+		return item, nil
 	}
 	return m.readLive(ctx, name)
 }
 
-func (m *mirror[T]) readLive(ctx context.Context, name string) (*T, error) {
-	live, err := m.get(ctx, name)
+func (m *Mirror[T]) readLive(ctx context.Context, name string) (*T, error) {
+	live, err := m.source.get(ctx, "", name)
 	if live == nil {
 		return nil, err
 	}
-	return m.keep(live), nil
+	return m.itemOf(live), nil
 }
 
 // readAll asks kube-apiserver if the cache is stale.
-func (m *mirror[T]) readAll(ctx context.Context) ([]*T, error) {
-	if m.fresh() {
-		return m.snapshot(), nil
+func (m *Mirror[T]) readAll(ctx context.Context) ([]*T, error) {
+	if m.proof.isFresh() {
+		return m.AllCached(), nil
 	}
+	return m.readAllLive(ctx)
+}
+
+func (m *Mirror[T]) readAllLive(ctx context.Context) ([]*T, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	list, _, err := m.list(ctx, metav1.ListOptions{})
+	list, err := m.source.list(ctx, metav1.ListOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	var items []*T
-	err = meta.EachListItem(list, func(item runtime.Object) error {
-		items = append(items, m.keep(item.(object)))
+	err = meta.EachListItem(list, func(object runtime.Object) error {
+		if item := m.itemOf(object.(engine.Object)); item != nil {
+			items = append(items, item)
+		}
 		return nil
 	})
 	return items, err
 }
 
-// put stores an item, or removes the name for nil.
-func (m *mirror[T]) put(name string, item *T) {
-	m.lock.Lock()
-	old := m.items[name]
-	if item == nil {
-		delete(m.items, name)
-	} else {
-		m.items[name] = item
-	}
-	m.lock.Unlock()
-	if m.changed != nil {
-		m.changed(name, old, item)
-	}
+func (m *Mirror[T]) itemOf(object engine.Object) *T {
+	object.SetManagedFields(nil)
+	return m.keep(object, m.Cached(keyOf(object)))
 }
 
-func (m *mirror[T]) replace(items map[string]*T, asOf time.Time) {
+func keyOf(object metav1.Object) string { return cache.MetaObjectToName(object).String() }
+
+// put stores an item, or removes the key for nil.
+func (m *Mirror[T]) put(key string, item *T) {
+	m.lock.Lock()
+	old := m.items[key]
+	if item == nil {
+		delete(m.items, key)
+	} else {
+		m.items[key] = item
+	}
+	m.lock.Unlock()
+	m.notify(key, old, item)
+}
+
+func (m *Mirror[T]) replace(items map[string]*T) {
 	m.lock.Lock()
 	before := m.items
 	m.items = items
 	m.lock.Unlock()
-	m.currentAt.Store(&asOf)
-	if m.changed == nil {
+	for key, item := range items {
+		m.notify(key, before[key], item)
+	}
+	for key, old := range before {
+		if items[key] == nil {
+			m.notify(key, old, nil)
+		}
+	}
+}
+
+func (m *Mirror[T]) notify(key string, old, current *T) {
+	if old == current {
 		return
 	}
-	for name, item := range items {
-		m.changed(name, before[name], item)
-	}
-	for name, old := range before {
-		if items[name] == nil {
-			m.changed(name, old, nil)
-		}
+	for _, listener := range m.listeners {
+		listener(key, old, current)
 	}
 }

@@ -13,38 +13,41 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
-	"github.com/claimcheck/claimcheck/internal/served"
-	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// readTimeout is below the webhooks' timeout, so that the caller learns what could not be read.
-const readTimeout = 5 * time.Second
+const (
+	// readTimeout is below the webhooks' timeout, so that the caller learns what could not be read.
+	readTimeout = 5 * time.Second
+	pageTimeout = 15 * time.Second
+)
 
-type object = engine.Object
-
-// source reads one cluster-scoped resource from kube-apiserver.
-type source struct{ resource served.Resource }
-
-func newSource(client rest.Interface, resource string, apiVersions ...string) source {
-	return source{served.Resource{Client: client, Name: resource, APIVersions: apiVersions}}
+// source reads one resource.
+type source interface {
+	// get returns nil if the object does not exist, or the resource is not served.
+	get(ctx context.Context, namespace, name string) (engine.Object, error)
+	// list fails with NotFound if the resource is not served.
+	list(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-// newClients returns clients for protobuf and for JSON, on one connection pool.
-func newClients(config *rest.Config) (proto, json rest.Interface, err error) {
+// clients are for protobuf and for JSON, on one connection pool.
+type clients struct{ proto, json rest.Interface }
+
+func newClients(config *rest.Config) (clients, error) {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, storagev1.AddToScheme, admissionregistrationv1.AddToScheme, tenant.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
-		return nil, nil, err
+		return clients{}, err
 	}
-	// In JSON, each of these versions has the shape of v1.
-	for _, apiVersion := range validation.DeviceAPIVersions {
-		version := schema.FromAPIVersionAndKind(apiVersion, "").GroupVersion()
+	for _, apiVersion := range kinds.DeviceClass.APIVersions {
+		version := kinds.DeviceClass.In(apiVersion).GroupVersion()
 		scheme.AddKnownTypes(version, &resourcev1.DeviceClass{}, &resourcev1.DeviceClassList{})
 		metav1.AddToGroupVersion(scheme, version)
 	}
@@ -53,23 +56,36 @@ func newClients(config *rest.Config) (proto, json rest.Interface, err error) {
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	pool, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return nil, nil, err
+		return clients{}, err
 	}
 	config.ContentType = runtime.ContentTypeProtobuf
 	proto, protoErr := rest.UnversionedRESTClientForConfigAndClient(config, pool)
 	config.ContentType = runtime.ContentTypeJSON
 	json, jsonErr := rest.UnversionedRESTClientForConfigAndClient(config, pool)
-	return proto, json, errors.Join(protoErr, jsonErr)
+	return clients{proto, json}, errors.Join(protoErr, jsonErr)
 }
 
-// get returns nil if the object does not exist, or the resource is not served.
-func (s *source) get(ctx context.Context, name string) (object, error) {
-	if name == "" || len(name) > content.DNS1123SubdomainMaxLength || len(content.IsPathSegmentName(name)) > 0 {
+// sourceOf reads in JSON what has no protobuf, and what has the same shape in several versions only there.
+func (c clients) sourceOf(kind *kinds.Kind) source {
+	if len(kind.APIVersions) > 1 || kind.Best().Group == tenant.SchemeGroupVersion.Group {
+		return apiSource{kind, c.json}
+	}
+	return apiSource{kind, c.proto}
+}
+
+// apiSource reads from kube-apiserver, in the best API version that it serves.
+type apiSource struct {
+	kind   *kinds.Kind
+	client rest.Interface
+}
+
+func (s apiSource) get(ctx context.Context, namespace, name string) (engine.Object, error) {
+	if !isName(name) || s.kind.Scope == kinds.Namespaced && !isName(namespace) {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	reply, _ := s.resource.Read(ctx, func(r *rest.Request) *rest.Request { return r.Name(name) })
+	reply, _ := s.kind.Read(ctx, s.client, func(r *rest.Request) *rest.Request { return r.NamespaceIfScoped(namespace, namespace != "").Name(name) })
 	read, err := reply.Get()
 	switch {
 	case apierrors.IsNotFound(err):
@@ -77,14 +93,29 @@ func (s *source) get(ctx context.Context, name string) (object, error) {
 	case err != nil:
 		return nil, err
 	}
-	return read.(object), nil
+	return read.(engine.Object), nil
 }
 
-// list returns one page of a consistent list, and the API version that served it.
-func (s *source) list(ctx context.Context, options metav1.ListOptions) (_ runtime.Object, apiVersion string, _ error) {
-	reply, apiVersion := s.resource.Read(ctx, func(r *rest.Request) *rest.Request { return withOptions(r, &options) })
-	page, err := reply.Get()
-	return page, apiVersion, err
+func isName(name string) bool {
+	return name != "" && len(name) <= content.DNS1123SubdomainMaxLength && len(content.IsPathSegmentName(name)) == 0
+}
+
+func (s apiSource) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	reply, _ := s.kind.Read(ctx, s.client, func(r *rest.Request) *rest.Request { return withOptions(r, &options) })
+	return reply.Get()
+}
+
+func (s apiSource) watch(ctx context.Context, options metav1.ListOptions) (events watch.Interface, err error) {
+	options.Watch = true
+	for _, apiVersion := range s.kind.APIVersions {
+		events, err = withOptions(s.kind.Request(s.client, apiVersion), &options).Watch(ctx)
+		if !apierrors.IsNotFound(err) {
+			break
+		}
+	}
+	return events, err
 }
 
 func withOptions(request *rest.Request, options *metav1.ListOptions) *rest.Request {

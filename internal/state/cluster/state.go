@@ -1,20 +1,20 @@
 // Package cluster is the engine.State of a real cluster. Caches answer while they are provably
-// fresh. Volumes, misses and anything stale are read from kube-apiserver.
+// fresh. Volumes, claims, misses and anything stale are read from kube-apiserver.
 package cluster
 
 import (
 	"context"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -29,39 +29,54 @@ type Cache interface {
 
 // State implements engine.State.
 type State struct {
-	namespaces     *mirror[corev1.Namespace]
-	policies       *mirror[engine.Policy]
-	storageClasses *mirror[storagev1.StorageClass]
-	deviceClasses  *mirror[resourcev1.DeviceClass]
-	configurations *mirror[tenant.CapsuleConfiguration]
-	webhooks       *mirror[CapsuleWebhooks]
-	volumes        source
+	sourceOf func(*kinds.Kind) source
+	caches   []Cache
 
-	caches []Cache
+	Namespaces     *Mirror[corev1.Namespace]
+	Tenants        *Mirror[engine.Policy]
+	Webhooks       *Mirror[CapsuleWebhooks]
+	storageClasses *Mirror[storagev1.StorageClass]
+	deviceClasses  *Mirror[resourcev1.DeviceClass]
+	configurations *Mirror[tenant.CapsuleConfiguration]
+	// These two exist only if a controller has asked for them.
+	volumes       *Mirror[VolumeSketch]
+	pendingClaims *Mirror[corev1.PersistentVolumeClaim]
 }
 
 // New returns a State that reads live until Run has filled its caches.
 func New(config *rest.Config) (*State, error) {
-	proto, json, err := newClients(config)
+	clients, err := newClients(config)
 	if err != nil {
 		return nil, err
 	}
-	capsule := tenant.SchemeGroupVersion.String()
-	s := &State{
-		namespaces: newMirror(newSource(proto, "namespaces", "v1"), whole[corev1.Namespace]),
-		policies: newMirror(newSource(json, tenant.Resource, capsule),
-			func(o object) *engine.Policy { return engine.NewPolicy(o.(*tenant.Tenant)) }),
-		storageClasses: newMirror(newSource(proto, "storageclasses", "storage.k8s.io/v1"), whole[storagev1.StorageClass]),
-		deviceClasses:  newMirror(newSource(json, "deviceclasses", validation.DeviceAPIVersions...), whole[resourcev1.DeviceClass]),
-		configurations: newMirror(newSource(json, tenant.ConfigurationResource, capsule), whole[tenant.CapsuleConfiguration]),
-		webhooks: newMirror(newSource(proto, "validatingwebhookconfigurations", "admissionregistration.k8s.io/v1"),
-			func(o object) *CapsuleWebhooks {
-				return findCapsuleWebhooks(o.(*admissionregistrationv1.ValidatingWebhookConfiguration))
-			}),
-		volumes: newSource(proto, "persistentvolumes", "v1"),
+	return newState(clients.sourceOf), nil
+}
+
+func newState(sourceOf func(*kinds.Kind) source) *State {
+	s := &State{sourceOf: sourceOf}
+	s.Namespaces = addMirror(s, kinds.Namespace, whole[corev1.Namespace])
+	s.Tenants = addMirror(s, kinds.Tenant, keepPolicy)
+	s.Webhooks = addMirror(s, kinds.ValidatingWebhookConfiguration, keepCapsuleWebhooks)
+	s.storageClasses = addMirror(s, kinds.StorageClass, whole[storagev1.StorageClass])
+	s.deviceClasses = addMirror(s, kinds.DeviceClass, whole[resourcev1.DeviceClass])
+	s.configurations = addMirror(s, kinds.CapsuleConfiguration, whole[tenant.CapsuleConfiguration])
+	return s
+}
+
+func addMirror[T any](s *State, kind *kinds.Kind, keep func(engine.Object, *T) *T) *Mirror[T] {
+	mirror := newMirror(kind.Resource, s.sourceOf(kind), keep)
+	s.caches = append(s.caches, mirror)
+	return mirror
+}
+
+// keepPolicy keeps what has been compiled for as long as the Tenant stays the same.
+func keepPolicy(object engine.Object, cached *engine.Policy) *engine.Policy {
+	t := object.(*tenant.Tenant)
+	t.GetObjectKind().SetGroupVersionKind(kinds.Tenant.Best())
+	if cached != nil && reflect.DeepEqual(cached.Tenant, t) {
+		return cached
 	}
-	s.caches = []Cache{s.namespaces, s.policies, s.storageClasses, s.deviceClasses, s.configurations, s.webhooks}
-	return s, nil
+	return engine.NewPolicy(t)
 }
 
 // Run keeps the caches current until the context ends.
@@ -78,26 +93,40 @@ func (s *State) Caches() []Cache { return s.caches }
 
 // Namespace confirms a cached "no Tenant", since kube-apiserver may see a new label first.
 func (s *State) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
-	if cached := s.namespaces.cached(name); cached != nil && cached.Labels[tenant.Label] != "" && s.namespaces.fresh() {
+	if cached := s.Namespaces.Cached(name); cached != nil && cached.Labels[tenant.Label] != "" && s.Namespaces.proof.isFresh() {
 		return cached, nil
 	}
-	return s.namespaces.readLive(ctx, name)
+	return s.Namespaces.readLive(ctx, name)
 }
 
 // Policy implements engine.State.
 func (s *State) Policy(ctx context.Context, name string) (*engine.Policy, error) {
-	return s.policies.read(ctx, name)
+	return s.Tenants.read(ctx, name)
+}
+
+// Policies implements engine.State.
+func (s *State) Policies(ctx context.Context) ([]*engine.Policy, error) {
+	return s.Tenants.readAll(ctx)
 }
 
 // Volume always asks kube-apiserver.
 func (s *State) Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
-	live, err := s.volumes.get(ctx, name)
+	return readLive[corev1.PersistentVolume](ctx, s, kinds.PersistentVolume, "", name)
+}
+
+// VolumeClaim always asks kube-apiserver.
+func (s *State) VolumeClaim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
+	return readLive[corev1.PersistentVolumeClaim](ctx, s, kinds.PersistentVolumeClaim, namespace, name)
+}
+
+func readLive[T any](ctx context.Context, s *State, kind *kinds.Kind, namespace, name string) (*T, error) {
+	live, err := s.sourceOf(kind).get(ctx, namespace, name)
 	if live == nil {
 		return nil, err
 	}
-	volume := live.(*corev1.PersistentVolume)
-	volume.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolume"}
-	return volume, nil
+	// Decoding drops the kind, and conditions can see it.
+	live.GetObjectKind().SetGroupVersionKind(kind.Best())
+	return any(live).(*T), nil
 }
 
 // StorageClass implements engine.State.
@@ -110,9 +139,34 @@ func (s *State) StorageClasses(ctx context.Context) ([]*storagev1.StorageClass, 
 	return s.storageClasses.readAll(ctx)
 }
 
-// DeviceClass implements engine.State.
-func (s *State) DeviceClass(ctx context.Context, name string) (*resourcev1.DeviceClass, error) {
-	return s.deviceClasses.read(ctx, name)
+// DeviceClasses asks kube-apiserver once at most, however many of the classes the cache lacks.
+func (s *State) DeviceClasses(ctx context.Context, names []string) (map[string]*resourcev1.DeviceClass, error) {
+	classes := make(map[string]*resourcev1.DeviceClass, len(names))
+	var missing []string
+	fresh := s.deviceClasses.proof.isFresh()
+	for _, name := range names {
+		if class := s.deviceClasses.Cached(name); class != nil && fresh {
+			classes[name] = class
+		} else {
+			missing = append(missing, name)
+		}
+	}
+	var live []*resourcev1.DeviceClass
+	var err error
+	switch len(missing) {
+	case 0:
+	case 1:
+		live = make([]*resourcev1.DeviceClass, 1)
+		live[0], err = s.deviceClasses.readLive(ctx, missing[0])
+	default:
+		live, err = s.deviceClasses.readAllLive(ctx)
+	}
+	for _, class := range live {
+		if class != nil && slices.Contains(missing, class.Name) {
+			classes[class.Name] = class
+		}
+	}
+	return classes, err
 }
 
 // Configuration implements engine.State.
@@ -120,32 +174,6 @@ func (s *State) Configuration(ctx context.Context, name string) (*tenant.Capsule
 	return s.configurations.read(ctx, name)
 }
 
-// Policies returns the cached Tenants.
-func (s *State) Policies() []*engine.Policy { return s.policies.snapshot() }
-
 // TenantCRDChanged has Tenants read live until they are listed again. A watch that began under the
 // old schema has delivered them without the fields that it lacked.
-func (s *State) TenantCRDChanged() { s.policies.doubts.Add(1) }
-
-// Confirmed returns a view that reads namespaces live, for decisions that give a volume away.
-func (s *State) Confirmed() engine.State { return confirmed{s} }
-
-type confirmed struct{ *State }
-
-func (c confirmed) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
-	return c.namespaces.readLive(ctx, name)
-}
-
-// Unconfirmed returns a view whose namespaces and Tenants are the caches', however old. It is for
-// finding work, never for deciding.
-func (s *State) Unconfirmed() engine.State { return unconfirmed{s} }
-
-type unconfirmed struct{ *State }
-
-func (u unconfirmed) Namespace(_ context.Context, name string) (*corev1.Namespace, error) {
-	return u.namespaces.cached(name), nil
-}
-
-func (u unconfirmed) Policy(_ context.Context, name string) (*engine.Policy, error) {
-	return u.policies.cached(name), nil
-}
+func (s *State) TenantCRDChanged() { s.Tenants.distrust() }

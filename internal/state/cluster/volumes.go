@@ -1,12 +1,13 @@
 package cluster
 
 import (
-	"reflect"
-
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	binder "k8s.io/component-helpers/storage/volume"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -14,6 +15,8 @@ import (
 // VolumeSketch is the little that is kept of each volume: enough to see that its label may be wrong.
 type VolumeSketch struct {
 	Name, ClaimNamespace string
+	// Free is the whole volume, if it has no claimRef or is only held.
+	Free *corev1.PersistentVolume
 
 	claimName string
 	claimUID  types.UID
@@ -26,52 +29,65 @@ type VolumeSketch struct {
 func Sketch(volume *corev1.PersistentVolume) VolumeSketch {
 	sketch := VolumeSketch{Name: volume.Name, phase: volume.Status.Phase}
 	sketch.label, sketch.labelled = volume.Labels[tenant.Label]
-	if ref := volume.Spec.ClaimRef; ref != nil {
+	if ref := engine.WithoutHold(volume).Spec.ClaimRef; ref != nil {
 		sketch.ClaimNamespace, sketch.claimName, sketch.claimUID = ref.Namespace, ref.Name, ref.UID
+	} else {
+		sketch.Free = volume
 	}
 	return sketch
 }
 
-// Volume returns a volume with only the sketched fields.
+// Volume returns a volume with at least the sketched fields.
 func (v *VolumeSketch) Volume() *corev1.PersistentVolume {
-	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: v.Name}}
+	if v.Free != nil {
+		return v.Free
+	}
+	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: v.Name}, Status: corev1.PersistentVolumeStatus{Phase: v.phase}}
 	if v.labelled {
 		volume.Labels = map[string]string{tenant.Label: v.label}
 	}
-	if v.ClaimNamespace != "" {
-		volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: v.ClaimNamespace, Name: v.claimName, UID: v.claimUID}
-	}
+	volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: v.ClaimNamespace, Name: v.claimName, UID: v.claimUID}
 	return volume
 }
 
-// VolumeIndex holds a sketch of every volume.
-type VolumeIndex struct{ mirror *mirror[VolumeSketch] }
+// Volumes returns the cache of every volume's sketch. The first call must come before Run.
+func (s *State) Volumes() *Mirror[VolumeSketch] {
+	if s.volumes == nil {
+		s.volumes = addMirror(s, kinds.PersistentVolume, func(object engine.Object, cached *VolumeSketch) *VolumeSketch {
+			object.GetObjectKind().SetGroupVersionKind(kinds.PersistentVolume.Best())
+			sketch := Sketch(object.(*corev1.PersistentVolume))
+			if cached != nil && *cached == sketch {
+				return cached
+			}
+			return &sketch
+		})
+	}
+	return s.volumes
+}
 
-// Get returns nil for an unknown volume.
-func (i VolumeIndex) Get(name string) *VolumeSketch { return i.mirror.cached(name) }
+// PendingClaims returns the cache of the claims that wait for a volume. The first call must come before Run.
+func (s *State) PendingClaims() *Mirror[corev1.PersistentVolumeClaim] {
+	if s.pendingClaims == nil {
+		s.pendingClaims = addMirror(s, kinds.PersistentVolumeClaim, keepPendingClaim)
+	}
+	return s.pendingClaims
+}
 
-// All returns every sketch.
-func (i VolumeIndex) All() []*VolumeSketch { return i.mirror.snapshot() }
-
-// IndexVolumes must be called before Run. volumeChanged hears of each volume whose sketch changes,
-// and tenancyChanged of anything that may give a namespace another Tenant. Neither may block.
-func (s *State) IndexVolumes(volumeChanged func(name string), tenancyChanged func()) VolumeIndex {
-	volumes := newMirror(s.volumes, func(o object) *VolumeSketch { return new(Sketch(o.(*corev1.PersistentVolume))) })
-	volumes.changed = func(name string, old, current *VolumeSketch) {
-		if old == nil || current == nil || *old != *current {
-			volumeChanged(name)
+// keepPendingClaim keeps what the binder matches by, and the labels for conditions: the rest is as large as a tenant likes.
+func keepPendingClaim(object engine.Object, _ *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+	const largestSpec = 4 << 10
+	claim := object.(*corev1.PersistentVolumeClaim)
+	if claim.Status.Phase != corev1.ClaimPending || claim.DeletionTimestamp != nil || claim.Spec.Size() > largestSpec {
+		return nil
+	}
+	kept := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}, Spec: claim.Spec}
+	for _, key := range []string{corev1.BetaStorageClassAnnotation, binder.AnnSelectedNode, binder.AnnStorageProvisioner} {
+		if value, ok := claim.Annotations[key]; ok && len(value) <= content.DNS1123SubdomainMaxLength {
+			metav1.SetMetaDataAnnotation(&kept.ObjectMeta, key, value)
 		}
 	}
-	s.namespaces.changed = func(_ string, old, current *corev1.Namespace) {
-		if old == nil || current == nil || !reflect.DeepEqual(old.Labels, current.Labels) || !reflect.DeepEqual(old.OwnerReferences, current.OwnerReferences) {
-			tenancyChanged()
-		}
+	if size := (&metav1.ObjectMeta{Labels: claim.Labels}).Size(); size <= largestSpec {
+		kept.Labels = claim.Labels
 	}
-	s.policies.changed = func(_ string, old, current *engine.Policy) {
-		if old == nil || current == nil {
-			tenancyChanged()
-		}
-	}
-	s.caches = append(s.caches, volumes)
-	return VolumeIndex{volumes}
+	return kept
 }

@@ -25,6 +25,8 @@ type Objects struct {
 	StorageClasses map[string]*storagev1.StorageClass
 	DeviceClasses  map[string]*resourcev1.DeviceClass
 	configurations map[string]*tenant.CapsuleConfiguration
+	// volumeClaims are by "namespace/name".
+	volumeClaims map[string]*corev1.PersistentVolumeClaim
 }
 
 // Add takes in the objects of the kinds that the engine reads, and passes over the rest. A later
@@ -42,6 +44,8 @@ func (o *Objects) Add(objects ...metav1.Object) {
 			put(&o.Policies, name, engine.NewPolicy(object))
 		case *corev1.PersistentVolume:
 			put(&o.Volumes, name, object)
+		case *corev1.PersistentVolumeClaim:
+			put(&o.volumeClaims, object.Namespace+"/"+name, object)
 		case *storagev1.StorageClass:
 			put(&o.StorageClasses, name, object)
 		case *resourcev1.DeviceClass:
@@ -104,8 +108,29 @@ func (s *state) StorageClass(ctx context.Context, name string) (*storagev1.Stora
 	return get(ctx, name, s.objects.StorageClasses, s.base, engine.State.StorageClass)
 }
 
-func (s *state) DeviceClass(ctx context.Context, name string) (*resourcev1.DeviceClass, error) {
-	return get(ctx, name, s.objects.DeviceClasses, s.base, engine.State.DeviceClass)
+func (s *state) VolumeClaim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
+	if claim, ok := s.objects.volumeClaims[namespace+"/"+name]; ok || s.base == nil {
+		return claim, nil
+	}
+	return s.base.VolumeClaim(ctx, namespace, name)
+}
+
+func (s *state) DeviceClasses(ctx context.Context, names []string) (map[string]*resourcev1.DeviceClass, error) {
+	classes := map[string]*resourcev1.DeviceClass{}
+	var others []string
+	for _, name := range names {
+		if class := s.objects.DeviceClasses[name]; class != nil {
+			classes[name] = class
+		} else {
+			others = append(others, name)
+		}
+	}
+	if s.base == nil || len(others) == 0 {
+		return classes, nil
+	}
+	underlying, err := s.base.DeviceClasses(ctx, others)
+	maps.Copy(classes, underlying)
+	return classes, err
 }
 
 func (s *state) Configuration(ctx context.Context, name string) (*tenant.CapsuleConfiguration, error) {
@@ -113,15 +138,23 @@ func (s *state) Configuration(ctx context.Context, name string) (*tenant.Capsule
 }
 
 func (s *state) StorageClasses(ctx context.Context) ([]*storagev1.StorageClass, error) {
-	classes := slices.Collect(maps.Values(s.objects.StorageClasses))
-	if s.base == nil {
-		return classes, nil
+	return list(ctx, s.objects.StorageClasses, s.base, engine.State.StorageClasses, (*storagev1.StorageClass).GetName)
+}
+
+func (s *state) Policies(ctx context.Context) ([]*engine.Policy, error) {
+	return list(ctx, s.objects.Policies, s.base, engine.State.Policies, func(p *engine.Policy) string { return p.Tenant.Name })
+}
+
+func list[T any](ctx context.Context, own map[string]*T, base engine.State, read func(engine.State, context.Context) ([]*T, error), nameOf func(*T) string) ([]*T, error) {
+	objects := slices.Collect(maps.Values(own))
+	if base == nil {
+		return objects, nil
 	}
-	underlying, err := s.base.StorageClasses(ctx)
-	for _, class := range underlying {
-		if s.objects.StorageClasses[class.Name] == nil {
-			classes = append(classes, class)
+	underlying, err := read(base, ctx)
+	for _, object := range underlying {
+		if own[nameOf(object)] == nil {
+			objects = append(objects, object)
 		}
 	}
-	return classes, err
+	return objects, err
 }

@@ -12,7 +12,8 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/pkg/apis/bounds"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -35,11 +36,11 @@ type Object struct {
 	Entry string
 }
 
-// kinds maps the folders of the archive that are read.
-var kinds = func() map[string]*manifest.Kind {
-	folders := map[string]*manifest.Kind{}
-	for _, kind := range append(manifest.ClaimKinds(),
-		manifest.Namespace, manifest.PersistentVolume, manifest.StorageClass, manifest.DeviceClass, manifest.Tenant, manifest.StatefulSet) {
+// kindsByFolder has the folders of the archive that are read.
+var kindsByFolder = func() map[string]*kinds.Kind {
+	folders := map[string]*kinds.Kind{}
+	for _, kind := range append(kinds.WithRole(kinds.Claim),
+		kinds.Namespace, kinds.PersistentVolume, kinds.StorageClass, kinds.DeviceClass, kinds.Tenant, kinds.StatefulSet) {
 		folders[kind.GroupResource()] = kind
 	}
 	return folders
@@ -94,21 +95,24 @@ func (b *Backup) readArchive(compressed io.Reader) error {
 func damaged(err error) error { return fmt.Errorf("the archive is truncated or damaged: %w", err) }
 
 // kindOf takes the unversioned copy of each object, which is the one that a restore reads.
-func kindOf(entry string) *manifest.Kind {
+func kindOf(entry string) *kinds.Kind {
 	rest, isResource := strings.CutPrefix(entry, "resources/")
 	folder, rest, _ := strings.Cut(rest, "/")
 	if isResource && strings.HasSuffix(rest, ".json") && (strings.HasPrefix(rest, "namespaces/") || strings.HasPrefix(rest, "cluster/")) {
-		return kinds[folder]
+		return kindsByFolder[folder]
 	}
 	return nil
 }
 
-func (b *Backup) add(kind *manifest.Kind, entry string, content []byte) error {
+func (b *Backup) add(kind *kinds.Kind, entry string, content []byte) error {
+	if err := bounds.CheckQuantities(content, kind.New); err != nil {
+		return err
+	}
 	object := kind.New()
 	if err := jsonv2.Unmarshal(content, object); err != nil {
 		return err
 	}
-	if manifest.KindOf(object) != kind {
+	if kinds.Of(object) != kind {
 		return fmt.Errorf("not a %s", kind.Name)
 	}
 	object.SetManagedFields(nil)

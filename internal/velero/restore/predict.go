@@ -2,13 +2,14 @@ package restore
 
 import (
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
-	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	"github.com/claimcheck/claimcheck/internal/velero/backup"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -38,30 +39,53 @@ type Predictor struct {
 	created memory.Objects
 }
 
+// Judgement is what will become of one item.
+type Judgement struct {
+	Kind, Namespace, Name string
+	// Method is how the claim's volume comes back.
+	Method string
+	claims.Answer
+	// Exists is set for an item that Velero will leave as it is, and that is therefore not judged.
+	Exists bool
+	// Err is set in place of a verdict if it cannot be told.
+	Err   error
+	Notes []string
+	// Fix is a rule that would let the item through.
+	Fix string
+}
+
+func (j *Judgement) note(text string) { j.Notes = append(j.Notes, text) }
+
 // Judge asks about each request that Velero will make for the item, up to the first denial.
-func (p *Predictor) Judge(ctx context.Context, item Item) report.Result {
+func (p *Predictor) Judge(ctx context.Context, item Item) Judgement {
 	object := submitted(&p.Options, item.Object)
-	result := report.Result{Kind: manifest.KindOf(object).Name, Namespace: object.GetNamespace(), Name: object.GetName()}
+	result := Judgement{Kind: kinds.Of(object).Name, Namespace: object.GetNamespace(), Name: object.GetName()}
 	answer, err := p.judge(ctx, object, item, &result)
-	result.Classes = answer.Classes
-	result.Conclude(answer.Verdict, err)
+	result.Err = err
+	if err == nil {
+		result.Answer = answer.Answer
+	}
 	return result
 }
 
-func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, result *report.Result) (answer ask.Answer, _ error) {
-	if existing, err := p.Cluster.Get(ctx, manifest.KindOf(object), object.GetNamespace(), object.GetName()); existing != nil || err != nil {
-		answer.Allowed = err == nil
-		result.Note("it exists, so Velero leaves it as it is")
-		return answer, err
+func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, result *Judgement) (answer ask.Answer, _ error) {
+	existing, err := p.Cluster.Get(ctx, kinds.Of(object), object.GetNamespace(), object.GetName())
+	if err != nil {
+		return answer, fmt.Errorf("cannot tell whether it exists already: %w", err)
 	}
-	q := ask.Question{Object: object, Inspection: p.Subject}
-	q.Assume = p.created.Assumptions(object)
+	if existing != nil {
+		answer.Allowed, result.Exists = true, true
+		result.note("it exists, so Velero leaves it as it is")
+		return answer, nil
+	}
+	q := claims.Question{Object: object, Inspection: p.Subject}
+	q.Assume = claims.Assumptions(object, &p.created)
+	// Only a volume takes Velero more than one request.
 	claim, isStorage := object.(*corev1.PersistentVolumeClaim)
 	if !isStorage {
 		return ask.Review(ctx, p.Cluster, q)
 	}
 
-	var err error
 	if result.Method, q.Assume.Volume, err = p.settleVolume(ctx, claim, item); err != nil {
 		return answer, err
 	}
@@ -73,10 +97,11 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 	}
 
 	// An update follows: of managedFields for a claim that names its volume, or the data mover's hand-off.
-	q.Update, q.Old = true, answer.Admitted.DeepCopyObject().(*corev1.PersistentVolumeClaim)
-	q.Old.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
-	updated := q.Old.DeepCopy()
-	if q.Object = updated; result.Method == methodDataMover {
+	created := answer.Admitted.DeepCopyObject().(*corev1.PersistentVolumeClaim)
+	created.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
+	updated := created.DeepCopy()
+	q.Update, q.Old, q.Object = true, created, updated
+	if result.Method == methodDataMover {
 		q.Assume.Volume = p.temporaryVolume(updated)
 		updated.Spec.VolumeName = q.Assume.Volume.Name
 	}
@@ -84,9 +109,9 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 	switch {
 	case err != nil || answer.Allowed:
 	case result.Method != methodDataMover:
-		result.Note("admission would let the claim be created, but not the update that Velero makes next")
+		result.note("admission would let the claim be created, but not the update that Velero makes next")
 	default:
-		result.Note("admission would refuse only the hand-off of the new volume, after all its data has been copied")
+		result.note("admission would refuse only the hand-off of the new volume, after all its data has been copied")
 		if answer.Reason == reviewv1.ReasonVolumeNotGranted || answer.Reason == reviewv1.ReasonVolumeDeniedByRule {
 			result.Fix = p.handoffRule(answer.Tenant, claim.Namespace)
 		}
@@ -95,18 +120,18 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 }
 
 // noteIfItCannotBind is for the claims that are admitted, and then stay Pending.
-func (p *Predictor) noteIfItCannotBind(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, tenantName string, result *report.Result) error {
+func (p *Predictor) noteIfItCannotBind(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, tenantName string, result *Judgement) error {
 	if volume == nil {
-		live, err := p.Cluster.Get(ctx, manifest.PersistentVolume, "", claim.Spec.VolumeName)
+		live, err := p.Cluster.Get(ctx, kinds.PersistentVolume, "", claim.Spec.VolumeName)
 		if live == nil {
 			return err
 		}
 		volume = live.(*corev1.PersistentVolume)
 	}
-	if ref := volume.Spec.ClaimRef; ref != nil && !engine.IsReservedFor(volume, claim) {
-		result.Note("it will stay Pending: its volume is held for an earlier or another claim, until an administrator resets spec.claimRef")
+	if ref := engine.WithoutHold(volume).Spec.ClaimRef; ref != nil && !engine.IsReservedFor(volume, claim) {
+		result.note("it will stay Pending: its volume is held for an earlier or another claim, until an administrator resets spec.claimRef")
 	} else if tenantName == "" && metav1.HasLabel(volume.ObjectMeta, tenant.Label) {
-		result.Note("it will stay Pending: the binding guard keeps a Tenant's volume from a namespace outside all Tenants, until an administrator removes its label")
+		result.note("it will stay Pending: the binding guard keeps a Tenant's volume from a namespace outside all Tenants, until an administrator removes its label")
 	}
 	return nil
 }
@@ -134,7 +159,7 @@ func (p *Predictor) settleVolume(ctx context.Context, claim *corev1.PersistentVo
 		return clearing(methodReprovisioned)
 	}
 
-	live, err := p.Cluster.Get(ctx, manifest.PersistentVolume, "", spec.VolumeName)
+	live, err := p.Cluster.Get(ctx, kinds.PersistentVolume, "", spec.VolumeName)
 	if err != nil {
 		return "", nil, err
 	}
@@ -162,13 +187,13 @@ func (p *Predictor) settleVolume(ctx context.Context, claim *corev1.PersistentVo
 func (p *Predictor) temporaryVolume(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
 	class, _ := engine.StorageClassOf(claim)
 	return &corev1.PersistentVolume{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: manifest.PersistentVolume.Name},
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: kinds.PersistentVolume.Name},
 		ObjectMeta: metav1.ObjectMeta{Name: "pvc-xxxxx"},
 		Spec: corev1.PersistentVolumeSpec{
 			StorageClassName: class, Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode,
 			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimRetain,
 			ClaimRef: &corev1.ObjectReference{
-				APIVersion: "v1", Kind: manifest.PersistentVolumeClaim.Name, Namespace: p.VeleroNamespace, Name: engine.GeneratedName(p.Name + "-"), UID: "xxxxx",
+				APIVersion: "v1", Kind: kinds.PersistentVolumeClaim.Name, Namespace: p.VeleroNamespace, Name: engine.GeneratedName(p.Name + "-"), UID: "xxxxx",
 			},
 		},
 		Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeReleased},

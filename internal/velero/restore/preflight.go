@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
-	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
-	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/velero/backup"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -41,8 +41,16 @@ func (f Filter) selectsAll() bool {
 	return len(f.Exclude) == 0 && (len(f.Include) == 0 || slices.Contains(f.Include, "*"))
 }
 
+// Prediction is what will become of a whole restore.
+type Prediction struct {
+	Claims []Judgement
+	// NotChecked are the claims that controllers will make after it.
+	NotChecked []string
+	Notes      []string
+}
+
 // Preflight judges every claim of a backup before the restore starts.
-func (p *Predictor) Preflight(ctx context.Context, b *backup.Backup, filter Filter, progress ask.Progress) (*report.Report, error) {
+func (p *Predictor) Preflight(ctx context.Context, b *backup.Backup, filter Filter, progress ask.Progress) (*Prediction, error) {
 	if err := checkNames(b, filter, p.NamespaceMapping); err != nil {
 		return nil, err
 	}
@@ -54,19 +62,19 @@ func (p *Predictor) Preflight(ctx context.Context, b *backup.Backup, filter Filt
 		return nil, err
 	}
 	volumes := map[string]*corev1.PersistentVolume{}
-	var claims []backup.Object
+	var items []backup.Object
 	for _, object := range b.Objects {
 		if volume, ok := object.Object.(*corev1.PersistentVolume); ok {
 			volumes[volume.Name] = volume
 			volume.Spec.StorageClassName = cmp.Or(classMapping[volume.Spec.StorageClassName], volume.Spec.StorageClassName)
-		} else if manifest.KindOf(object.Object).Role == manifest.Claim && filter.selects(object.GetNamespace()) {
-			claims = append(claims, object)
+		} else if kinds.Of(object.Object).Role == kinds.Claim && filter.selects(object.GetNamespace()) {
+			items = append(items, object)
 		}
 	}
-	slices.SortFunc(claims, func(a, b backup.Object) int { return strings.Compare(a.Entry, b.Entry) })
+	slices.SortFunc(items, func(a, b backup.Object) int { return strings.Compare(a.Entry, b.Entry) })
 
-	r := &report.Report{Headline: fmt.Sprintf("%s in backup %s", report.Count(len(claims), "claim", "claims"), b.Name)}
-	r.Results = ask.Each(claims, progress, func(object backup.Object) report.Result {
+	r := &Prediction{}
+	r.Claims = ask.Each(items, progress, func(object backup.Object) Judgement {
 		stored, isStorage := object.Object.(*corev1.PersistentVolumeClaim)
 		if !isStorage {
 			return p.Judge(ctx, Item{Object: object.Object})
@@ -86,7 +94,7 @@ func (p *Predictor) Preflight(ctx context.Context, b *backup.Backup, filter Filt
 func checkNames(b *backup.Backup, filter Filter, mapping map[string]string) error {
 	present := sets.New[string]()
 	for _, object := range b.Objects {
-		if manifest.KindOf(object.Object) == manifest.Namespace {
+		if kinds.Of(object.Object) == kinds.Namespace {
 			present.Insert(object.GetName())
 		} else if object.GetNamespace() != "" {
 			present.Insert(object.GetNamespace())
@@ -102,7 +110,7 @@ func checkNames(b *backup.Backup, filter Filter, mapping map[string]string) erro
 
 // classMapping reads the ConfigMap of Velero's change-storage-class action.
 func (p *Predictor) classMapping(ctx context.Context) (map[string]string, error) {
-	all, err := p.Cluster.List(ctx, manifest.ConfigMap, p.VeleroNamespace)
+	all, err := p.Cluster.List(ctx, kinds.ConfigMap, p.VeleroNamespace)
 	all = slices.DeleteFunc(all, func(o engine.Object) bool {
 		_, isConfig := o.GetLabels()["velero.io/plugin-config"]
 		return !isConfig || o.GetLabels()["velero.io/change-storage-class"] != "RestoreItemAction"
@@ -117,31 +125,36 @@ func (p *Predictor) classMapping(ctx context.Context) (map[string]string, error)
 	}
 }
 
-func (p *Predictor) requireClass(ctx context.Context, name string, result *report.Result) {
-	if class, err := p.Cluster.Get(ctx, manifest.StorageClass, "", name); class == nil && p.created.StorageClasses[name] == nil {
-		result.Fix, result.Notes = "", nil
-		result.Conclude(reviewv1.Verdict{Decision: reviewv1.Decision{
-			Reason:  reasonMappedClassNotFound,
-			Message: fmt.Sprintf("Velero maps the class to %q, which does not exist, and so fails the claim; create it, or correct the ConfigMap", name),
-		}}, err)
+func (p *Predictor) requireClass(ctx context.Context, name string, result *Judgement) {
+	if result.Err != nil || p.created.StorageClasses[name] != nil {
+		return
 	}
+	class, err := p.Cluster.Get(ctx, kinds.StorageClass, "", name)
+	if class != nil {
+		return
+	}
+	result.Fix, result.Notes, result.Err = "", nil, err
+	result.Answer = claims.Answer{Verdict: reviewv1.Verdict{Decision: reviewv1.Decision{
+		Reason:  reasonMappedClassNotFound,
+		Message: fmt.Sprintf("Velero maps the class to %q, which does not exist, and so fails the claim; create it, or correct the ConfigMap", name),
+	}}}
 }
 
 // gatherCreated finds the namespaces and classes that the restore makes before its claims. It
 // changes none that exists, and makes classes only if it restores cluster resources.
 func (p *Predictor) gatherCreated(ctx context.Context, b *backup.Backup, filter Filter) error {
-	candidates := map[*manifest.Kind]map[string]engine.Object{manifest.Namespace: {}, manifest.StorageClass: {}, manifest.DeviceClass: {}}
-	namespaces := candidates[manifest.Namespace]
+	candidates := map[*kinds.Kind]map[string]engine.Object{kinds.Namespace: {}, kinds.StorageClass: {}, kinds.DeviceClass: {}}
+	namespaces := candidates[kinds.Namespace]
 	for _, object := range b.Objects {
-		switch kind := manifest.KindOf(object.Object); {
-		case kind == manifest.Namespace && filter.selects(object.GetName()):
+		switch kind := kinds.Of(object.Object); {
+		case kind == kinds.Namespace && filter.selects(object.GetName()):
 			created := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Target(object.GetName()), Labels: object.GetLabels(), Annotations: object.GetAnnotations()}}
 			namespaces[created.Name] = created
-		case kind.Role == manifest.Claim && filter.selects(object.GetNamespace()) && namespaces[p.Target(object.GetNamespace())] == nil:
+		case kind.Role == kinds.Claim && filter.selects(object.GetNamespace()) && namespaces[p.Target(object.GetNamespace())] == nil:
 			// A namespace that the backup lacks is made bare.
 			created := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Target(object.GetNamespace())}}
 			namespaces[created.Name] = created
-		case kind != manifest.Namespace && candidates[kind] != nil && *cmp.Or(p.ClusterResources, new(filter.selectsAll())):
+		case kind != kinds.Namespace && candidates[kind] != nil && *cmp.Or(p.ClusterResources, new(filter.selectsAll())):
 			candidates[kind][object.GetName()] = object.Object
 		}
 	}
@@ -157,31 +170,31 @@ func (p *Predictor) gatherCreated(ctx context.Context, b *backup.Backup, filter 
 	return nil
 }
 
-func (p *Predictor) nameTheUnforeseen(r *report.Report, b *backup.Backup, filter Filter) {
+func (p *Predictor) nameTheUnforeseen(r *Prediction, b *backup.Backup, filter Filter) {
 	restored := map[string]bool{}
-	for i := range r.Results {
-		restored[r.Results[i].Namespace+"/"+r.Results[i].Name] = true
+	for i := range r.Claims {
+		restored[r.Claims[i].Namespace+"/"+r.Claims[i].Name] = true
 	}
-	if slices.ContainsFunc(b.Objects, func(o backup.Object) bool { return manifest.KindOf(o.Object) == manifest.Tenant }) {
-		r.Note("the Tenants in the backup do not count, since Velero restores them after the claims; to use them, first restore with " +
+	if slices.ContainsFunc(b.Objects, func(o backup.Object) bool { return kinds.Of(o.Object) == kinds.Tenant }) {
+		r.Notes = append(r.Notes, "the Tenants in the backup do not count, since Velero restores them after the claims; to use them, first restore with "+
 			"--include-resources tenants.capsule.clastix.io,storageclasses,deviceclasses")
 	}
 	for _, object := range b.Objects {
-		if manifest.KindOf(object.Object) != manifest.StatefulSet || !filter.selects(object.GetNamespace()) {
+		if kinds.Of(object.Object) != kinds.StatefulSet || !filter.selects(object.GetNamespace()) {
 			continue
 		}
 		for _, claim := range workload.Claims(object.Object) {
 			if name := p.Target(object.GetNamespace()) + "/" + claim.Object.GetName(); !restored[name] {
-				r.NotChecked = append(r.NotChecked, manifest.Problem{Message: fmt.Sprintf("%s: its controller, not Velero, will create the claim %s", claim.Owner, name)})
+				r.NotChecked = append(r.NotChecked, fmt.Sprintf("%s: its controller, not Velero, will create the claim %s", claim.Owner, name))
 			}
 		}
 	}
 	if b.Phase != "" && b.Phase != "Completed" {
-		r.Note("the backup's phase is %s", b.Phase)
+		r.Notes = append(r.Notes, "the backup's phase is "+b.Phase)
 	}
 	if b.Volumes == nil {
-		r.Note("the archive came without its volumeinfo file, so native snapshots and file-system backups were taken for volumes without a snapshot; give the backup's folder")
+		r.Notes = append(r.Notes, "the archive came without its volumeinfo file, so native snapshots and file-system backups were taken for volumes without a snapshot; give the backup's folder")
 	}
-	r.Note("not predicted: resource modifiers, other plugins, resource filters and label selectors, " +
+	r.Notes = append(r.Notes, "not predicted: resource modifiers, other plugins, resource filters and label selectors, "+
 		"--restore-volumes=false, --existing-resource-policy=update, and the backed-up labels that Velero finally writes onto new volumes")
 }

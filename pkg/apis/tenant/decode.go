@@ -3,8 +3,6 @@ package tenant
 import (
 	"encoding/json"
 	"errors"
-	"reflect"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -12,32 +10,6 @@ import (
 )
 
 func absent(data json.RawMessage) bool { return len(data) == 0 || string(data) == "null" }
-
-// decode passes over unknown keys, which are the parts of Capsule that claimcheck ignores, unless
-// they differ from a known one only in case.
-func decode[T any](data json.RawMessage, into *T, path *field.Path) field.ErrorList {
-	faults := slices.DeleteFunc(decodeStrict(data, into, path), func(fault *field.Error) bool {
-		key := fault.Field[strings.LastIndex(fault.Field, ".")+1:]
-		return fault.Type == field.ErrorTypeForbidden && !readsInOtherCase(reflect.TypeFor[T](), key)
-	})
-	if len(faults) == 0 {
-		return nil
-	}
-	return faults
-}
-
-// readsInOtherCase takes a struct or a list of them, and folds case as the webhook's matchCondition does.
-func readsInOtherCase(t reflect.Type, key string) bool {
-	if t.Kind() == reflect.Slice {
-		t = t.Elem()
-	}
-	for member := range t.Fields() {
-		if known := member.Tag.Get("json"); key != known && len(key) == len(known) && strings.EqualFold(key, known) {
-			return true
-		}
-	}
-	return false
-}
 
 // decodeStrict refuses unknown keys, since a misspelt one would change a rule's meaning unseen.
 func decodeStrict[T any](data json.RawMessage, into *T, path *field.Path) field.ErrorList {

@@ -25,7 +25,7 @@ func (b *Block) Rewrite(change func(Field) (string, error)) Block {
 	r := rewriter{change: change, faults: &out.Faults.Audience}
 	out.Audience = slices.Clone(b.Audience)
 	for i := range out.Audience {
-		path := b.RulePath().Child("audience").Index(i)
+		path := b.RulePath().Child(keyAudience).Index(i)
 		r.text(&out.Audience[i].Kind, path.Child("kind"))
 		r.text(&out.Audience[i].Name, path.Child("name"))
 	}
@@ -33,23 +33,23 @@ func (b *Block) Rewrite(change func(Field) (string, error)) Block {
 	r.faults = &out.Faults.Conditions
 	out.Conditions = slices.Clone(b.Conditions)
 	for i := range out.Conditions {
-		path := b.Path.Child("conditions").Index(i)
+		path := b.Path.Child(keyConditions).Index(i)
 		r.text(&out.Conditions[i].Name, path.Child("name"))
 		r.code(&out.Conditions[i].Expression, path.Child("expression"))
 	}
 
 	r.faults = &out.Faults.Body
-	r.text(&out.Action, b.Path.Child("action"))
-	r.text(&out.DefaultClass, b.Path.Child("devices", "class"))
+	r.text(&out.Action, b.Path.Child(keyAction))
+	r.text(&out.DefaultClass, b.Path.Child(keyDevices, "class"))
 	out.Volumes = slices.Clone(b.Volumes)
 	for i := range out.Volumes {
-		volume, path := &out.Volumes[i], b.Path.Child("storage", "volumes").Index(i)
+		volume, path := &out.Volumes[i], b.Path.Child(keyStorage, "volumes").Index(i)
 		r.text(&volume.Name, path.Child("name"))
 		volume.Selector = r.selector(volume.Selector, path.Child("selector"))
 	}
 	out.Classes = slices.Clone(b.Classes)
 	for i := range out.Classes {
-		class, path := &out.Classes[i], b.Path.Child("devices", "classes").Index(i)
+		class, path := &out.Classes[i], b.Path.Child(keyDevices, "classes").Index(i)
 		class.Exact = slices.Clone(class.Exact)
 		r.list(class.Exact, path.Child("exact"))
 		r.code(&class.Exp, path.Child("exp"))

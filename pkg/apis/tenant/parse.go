@@ -9,9 +9,10 @@ import (
 )
 
 var (
-	specPath   = field.NewPath("spec")
-	statusPath = field.NewPath("status")
-	rulesPath  = specPath.Child("rules")
+	specPath           = field.NewPath("spec")
+	rulesPath          = specPath.Child(keyRules)
+	storageClassesPath = specPath.Child(keyStorageClasses)
+	deviceClassesPath  = specPath.Child(keyDeviceClasses)
 
 	// enforceTopics are those that parseEnforcement can find.
 	enforceTopics = []Topic{TopicVolumes, TopicDeviceClasses}
@@ -20,141 +21,130 @@ var (
 // Parse returns the typed view of a Tenant. What cannot be decoded becomes a fault of the part
 // that it belongs to. Values are not validated yet, since they may be templates.
 func Parse(t *Tenant) *Spec {
-	var spec struct {
-		Owners         json.RawMessage `json:"owners"`
-		Rules          json.RawMessage `json:"rules"`
-		StorageClasses json.RawMessage `json:"storageClasses"`
-		DeviceClasses  json.RawMessage `json:"deviceClasses"`
+	written := specLevel.read(t.Spec, specPath)
+	spec := &Spec{
+		StorageClasses: parseClassList(&written, keyStorageClasses),
+		DeviceClasses:  parseClassList(&written, keyDeviceClasses),
 	}
-	if faults := decode(t.Spec, &spec, specPath); faults != nil {
-		return &Spec{StorageClasses: &ClassList{Faults: faults}, DeviceClasses: &ClassList{Faults: faults}, Blocks: unreadableRule(Block{Path: rulesPath}, faults)}
-	}
-	parsed := &Spec{
-		StorageClasses: parseClassList(spec.StorageClasses, storageClassesPath),
-		DeviceClasses:  parseClassList(spec.DeviceClasses, deviceClassesPath),
-	}
-
-	var status struct {
-		Owners json.RawMessage `json:"owners"`
-	}
-	statusFaults := decode(t.Status, &status, statusPath)
-	named, namedFaults := parseOwners(spec.Owners, specPath.Child("owners"))
-	found, foundFaults := parseOwners(status.Owners, statusPath.Child("owners"))
-	parsed.Owners, parsed.OwnerFaults = slices.Concat(named, found), slices.Concat(namedFaults, statusFaults, foundFaults)
+	spec.parseOwners(&written, t.Status)
 
 	var rules []json.RawMessage
-	if faults := decode(spec.Rules, &rules, rulesPath); faults != nil {
-		parsed.Blocks = unreadableRule(Block{Path: rulesPath}, faults)
+	if faults := append(written.faultsOf(keyRules), decodeStrict(written.values[keyRules], &rules, rulesPath)...); len(faults) > 0 {
+		spec.Blocks = unreadableRule(Block{Path: rulesPath}, faults)
 	}
 	for i, rule := range rules {
-		parsed.Blocks = append(parsed.Blocks, parseRule(i, rule)...)
+		spec.parseRule(i, rule)
 	}
-	return parsed
+	return spec
 }
 
-func parseClassList(data json.RawMessage, path *field.Path) *ClassList {
-	if absent(data) {
+func parseClassList(spec *entries, key string) *ClassList {
+	faults := spec.faultsOf(key)
+	if absent(spec.values[key]) && len(faults) == 0 {
 		return nil
 	}
 	list := &ClassList{}
-	list.Faults = decodeStrict(data, list, path)
+	list.Faults = append(faults, decodeStrict(spec.values[key], list, specPath.Child(key))...)
 	return list
 }
 
-func parseRule(index int, data json.RawMessage) []Block {
-	var rule struct {
-		NamespaceSelector json.RawMessage `json:"namespaceSelector"`
-		Audience          json.RawMessage `json:"audience"`
-		Enforce           json.RawMessage `json:"enforce"`
-		Mutate            json.RawMessage `json:"mutate"`
-	}
+func (s *Spec) parseRule(index int, data json.RawMessage) {
 	path := rulesPath.Index(index)
 	scope := Block{Rule: index, Path: path}
-	if faults := decode(data, &rule, path); faults != nil {
-		return unreadableRule(scope, faults)
+	rule := ruleLevel.read(data, path)
+	if rule.values == nil && len(rule.unplaced) > 0 {
+		s.Blocks = append(s.Blocks, unreadableRule(scope, rule.unplaced)...)
+		return
 	}
-	scope.Faults.NamespaceSelector = decodeStrict(rule.NamespaceSelector, &scope.NamespaceSelector, path.Child("namespaceSelector"))
-	scope.Faults.Audience = decodeStrict(rule.Audience, &scope.Audience, path.Child("audience"))
+	scope.Faults.NamespaceSelector = append(rule.misspelt[keyNamespaceSelector],
+		decodeStrict(rule.values[keyNamespaceSelector], &scope.NamespaceSelector, path.Child(keyNamespaceSelector))...)
+	scope.Faults.Audience = append(rule.misspelt[keyAudience], decodeStrict(rule.values[keyAudience], &scope.Audience, path.Child(keyAudience))...)
 
-	blocks := append(parseMutations(scope, rule.Mutate), parseEnforcement(scope, rule.Enforce)...)
+	blocks := append(s.parseMutations(scope, &rule), s.parseEnforcement(scope, &rule)...)
 	if len(blocks) == 0 {
-		return []Block{scope}
+		blocks = []Block{scope}
+		if !rule.forOthers && absent(rule.values[keyEnforce]) && absent(rule.values[keyMutate]) {
+			s.warn(path, "it has neither enforce nor mutate")
+		}
 	}
-	return blocks
+	s.Blocks = append(s.Blocks, blocks...)
 }
 
-// body is the shape that enforce and the entries of mutate share.
-type body struct {
-	Action     json.RawMessage `json:"action"`
-	Conditions json.RawMessage `json:"conditions"`
-	Storage    json.RawMessage `json:"storage"`
-	Devices    json.RawMessage `json:"devices"`
-}
-
-// block starts a block with the body's action and conditions.
-func (b *body) block(scope Block, topic Topic, defaultAction string) Block {
+// newBlock starts a block with the action and conditions of enforce, or of an entry of mutate.
+func newBlock(scope Block, body *entries, topic Topic, defaultAction string) Block {
 	scope.Topic = topic
-	scope.Faults.Conditions = decodeStrict(b.Conditions, &scope.Conditions, scope.Path.Child("conditions"))
-	scope.Faults.Body = decode(b.Action, &scope.Action, scope.Path.Child("action"))
+	scope.Faults.Conditions = decodeStrict(body.values[keyConditions], &scope.Conditions, scope.Path.Child(keyConditions))
+	scope.Faults.Body = decodeStrict(body.values[keyAction], &scope.Action, scope.Path.Child(keyAction))
 	scope.Action = cmp.Or(scope.Action, defaultAction)
 	return scope
 }
 
-func parseEnforcement(scope Block, data json.RawMessage) []Block {
-	scope.Path = scope.Path.Child("enforce")
-	var enforce body
-	if faults := decode(data, &enforce, scope.Path); faults != nil {
+func (s *Spec) parseEnforcement(scope Block, rule *entries) []Block {
+	scope.Path = scope.Path.Child(keyEnforce)
+	enforce := enforceLevel.read(rule.values[keyEnforce], scope.Path)
+	if faults := append(rule.faultsOf(keyEnforce), enforce.allFaults()...); len(faults) > 0 {
 		return unreadable(scope, faults, enforceTopics...)
 	}
 	var blocks []Block
-	if !absent(enforce.Storage) {
+	if data := enforce.values[keyStorage]; !absent(data) {
 		var storage struct {
 			Volumes []VolumeMatcher `json:"volumes"`
 		}
-		block := enforce.block(scope, TopicVolumes, ActionDeny)
-		block.Faults.Body = append(block.Faults.Body, decodeStrict(enforce.Storage, &storage, scope.Path.Child("storage"))...)
+		block := newBlock(scope, &enforce, TopicVolumes, ActionDeny)
+		block.Faults.Body = append(block.Faults.Body, decodeStrict(data, &storage, scope.Path.Child(keyStorage))...)
 		block.Volumes = storage.Volumes
 		blocks = append(blocks, block)
 	}
-	if !absent(enforce.Devices) {
+	if data := enforce.values[keyDevices]; !absent(data) {
 		var devices struct {
 			Classes []ClassMatcher `json:"classes"`
 		}
-		block := enforce.block(scope, TopicDeviceClasses, ActionDeny)
-		block.Faults.Body = append(block.Faults.Body, decodeStrict(enforce.Devices, &devices, scope.Path.Child("devices"))...)
+		block := newBlock(scope, &enforce, TopicDeviceClasses, ActionDeny)
+		block.Faults.Body = append(block.Faults.Body, decodeStrict(data, &devices, scope.Path.Child(keyDevices))...)
 		block.Classes = devices.Classes
 		blocks = append(blocks, block)
 	}
+	if len(blocks) == 0 && enforce.values != nil && !enforce.forOthers {
+		s.warn(scope.Path, "it has neither storage.volumes nor devices.classes, and conditions alone judge nothing")
+	}
 	return blocks
 }
 
-func parseMutations(scope Block, data json.RawMessage) []Block {
-	path := scope.Path.Child("mutate")
-	var mutations []body
-	if faults := decode(data, &mutations, path); faults != nil {
+func (s *Spec) parseMutations(scope Block, rule *entries) []Block {
+	path := scope.Path.Child(keyMutate)
+	var mutations []json.RawMessage
+	faults := append(rule.faultsOf(keyMutate), decodeStrict(rule.values[keyMutate], &mutations, path)...)
+	faults = append(faults, atMost(len(mutations), path)...)
+	if len(faults) > 0 {
 		return unreadable(scope, faults, TopicDeviceDefault)
 	}
-	if len(mutations) > MaxEntries {
-		return unreadable(scope, field.ErrorList{field.TooMany(path, len(mutations), MaxEntries)}, TopicDeviceDefault)
-	}
 	var blocks []Block
-	for i, mutation := range mutations {
-		if absent(mutation.Devices) {
-			continue
-		}
-		var devices struct {
-			Class string `json:"class"`
-		}
+	for i, data := range mutations {
 		scope.Path = path.Index(i)
-		block := mutation.block(scope, TopicDeviceDefault, ActionMerge)
-		block.Faults.Body = append(block.Faults.Body, decodeStrict(mutation.Devices, &devices, scope.Path.Child("devices"))...)
-		block.DefaultClass = devices.Class
-		blocks = append(blocks, block)
+		mutation := mutateLevel.read(data, scope.Path)
+		switch faults := mutation.allFaults(); {
+		case len(faults) > 0:
+			blocks = append(blocks, unreadable(scope, faults, TopicDeviceDefault)...)
+		case !absent(mutation.values[keyDevices]):
+			blocks = append(blocks, parseDeviceDefault(scope, &mutation))
+		case !mutation.forOthers:
+			s.warn(scope.Path, "it has no devices.class")
+		}
 	}
 	return blocks
 }
 
-// unreadableRule might also have selected namespaces by any label.
+func parseDeviceDefault(scope Block, mutation *entries) Block {
+	var devices struct {
+		Class string `json:"class"`
+	}
+	block := newBlock(scope, mutation, TopicDeviceDefault, ActionMerge)
+	block.Faults.Body = append(block.Faults.Body, decodeStrict(mutation.values[keyDevices], &devices, scope.Path.Child(keyDevices))...)
+	block.DefaultClass = devices.Class
+	return block
+}
+
+// unreadableRule stands in for a whole rule, which might also have selected namespaces by any label.
 func unreadableRule(scope Block, faults field.ErrorList) []Block {
 	scope.Faults.NamespaceSelector = slices.Clone(faults)
 	return unreadable(scope, faults, enforceTopics...)

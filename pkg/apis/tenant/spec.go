@@ -18,6 +18,8 @@ type Spec struct {
 	DeviceClasses  *ClassList
 	// Blocks holds at least one block for every rule, in order.
 	Blocks []Block
+
+	warnings []Warning
 }
 
 // ClassList is a Tenant-wide list of classes.

@@ -2,7 +2,6 @@ package tenant
 
 import (
 	"errors"
-	"regexp/syntax"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -19,11 +18,6 @@ const (
 	MaxEntries = 64
 	// maxExpressionLength bounds a CEL or regular expression, in characters.
 	maxExpressionLength = 4096
-)
-
-var (
-	storageClassesPath = specPath.Child("storageClasses")
-	deviceClassesPath  = specPath.Child("deviceClasses")
 )
 
 // ValidateClassLists adds what is wrong with the values of the Tenant-wide lists to their faults.
@@ -50,13 +44,13 @@ func (l *ClassList) validate(path *field.Path) {
 // left to the engine. A part that has faults already was not read whole, and is passed over.
 func (b *Block) Validate() {
 	if b.Faults.NamespaceSelector == nil {
-		b.Faults.NamespaceSelector = validateSelector(b.NamespaceSelector, b.RulePath().Child("namespaceSelector"))
+		b.Faults.NamespaceSelector = validateSelector(b.NamespaceSelector, b.RulePath().Child(keyNamespaceSelector))
 	}
 	if b.Faults.Audience == nil {
-		b.Faults.Audience = validateAudience(b.Audience, b.RulePath().Child("audience"))
+		b.Faults.Audience = validateAudience(b.Audience, b.RulePath().Child(keyAudience))
 	}
 	if b.Faults.Conditions == nil {
-		b.Faults.Conditions = validateConditions(b.Conditions, b.Path.Child("conditions"))
+		b.Faults.Conditions = validateConditions(b.Conditions, b.Path.Child(keyConditions))
 	}
 	if b.Faults.Body == nil {
 		b.Faults.Body = b.validateBody()
@@ -64,14 +58,14 @@ func (b *Block) Validate() {
 }
 
 func (b *Block) validateBody() field.ErrorList {
-	action := b.Path.Child("action")
+	action := b.Path.Child(keyAction)
 	switch b.Topic {
 	case TopicVolumes:
-		return append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateVolumes(b.Volumes, b.Path.Child("storage", "volumes"))...)
+		return append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateVolumes(b.Volumes, b.Path.Child(keyStorage, "volumes"))...)
 	case TopicDeviceClasses:
-		return append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateClasses(b.Classes, b.Path.Child("devices", "classes"))...)
+		return append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateClasses(b.Classes, b.Path.Child(keyDevices, "classes"))...)
 	case TopicDeviceDefault:
-		return append(oneOf(b.Action, action, ActionMerge), ValidateClassName(b.DefaultClass, b.Path.Child("devices", "class"))...)
+		return append(oneOf(b.Action, action, ActionMerge), ValidateClassName(b.DefaultClass, b.Path.Child(keyDevices, "class"))...)
 	case TopicOther:
 		return nil
 	default:
@@ -170,7 +164,7 @@ func validateRegex(expression string, path *field.Path) field.ErrorList {
 	if errs := validateLength(expression, path); errs != nil {
 		return errs
 	}
-	if _, err := syntax.Parse(expression, syntax.Perl); err != nil {
+	if _, err := PatternSize(expression); err != nil {
 		return field.ErrorList{field.Invalid(path, expression, err.Error())}
 	}
 	return nil

@@ -24,6 +24,12 @@ type DeviceClassReview struct {
 	Status DeviceClassReviewStatus `json:"status,omitzero"`
 }
 
+// NeedsInspect implements Review.
+func (r *DeviceClassReview) NeedsInspect() bool { return r.Spec.NeedsInspect() }
+
+// Verdicts implements Review.
+func (r *DeviceClassReview) Verdicts() []*Verdict { return []*Verdict{&r.Status.Verdict} }
+
 // DeviceClassReviewSpec has exactly one of claim, template and classNames.
 type DeviceClassReviewSpec struct {
 	// claim is a ResourceClaim of resource.k8s.io/v1 or v1beta2, as it would be created.

@@ -15,6 +15,19 @@ const (
 	VerbInspect = "inspect"
 )
 
+// +k8s:deepcopy-gen=false
+// +k8s:openapi-gen=false
+
+// Review is any kind of review.
+type Review interface {
+	metav1.Object
+	runtime.Object
+	// NeedsInspect reports whether the question needs the verb "inspect".
+	NeedsInspect() bool
+	// Verdicts points at each verdict in the status.
+	Verdicts() []*Verdict
+}
+
 // Resources returns the name of every kind of review.
 func Resources() []string { return []string{StorageAccessReviews, DeviceClassReviews} }
 

@@ -24,6 +24,12 @@ type StorageAccessReview struct {
 	Status StorageAccessReviewStatus `json:"status,omitzero"`
 }
 
+// NeedsInspect implements Review.
+func (r *StorageAccessReview) NeedsInspect() bool { return r.Spec.NeedsInspect() }
+
+// Verdicts implements Review.
+func (r *StorageAccessReview) Verdicts() []*Verdict { return []*Verdict{&r.Status.Verdict} }
+
 // StorageAccessReviewSpec describes a request for a PersistentVolumeClaim.
 type StorageAccessReviewSpec struct {
 	// claim is the PersistentVolumeClaim as it would be submitted. Fields that no policy reads may

@@ -8,8 +8,10 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -21,6 +23,14 @@ const maxClassNames = resourcev1.DeviceRequestsMaxSize * resourcev1.FirstAvailab
 
 // DeviceAPIVersions are the versions of resource.k8s.io whose claims have the shape of v1.
 var DeviceAPIVersions = []string{"resource.k8s.io/v1", "resource.k8s.io/v1beta2"}
+
+// maxErrors is there because apimachinery takes quadratic time to make one message of a list.
+const maxErrors = 500
+
+// Invalid returns the API error that lists the first of the errors.
+func Invalid(kind schema.GroupKind, name string, errs field.ErrorList) *apierrors.StatusError {
+	return apierrors.NewInvalid(kind, name, errs[:min(len(errs), maxErrors)])
+}
 
 var specPath = field.NewPath("spec")
 

@@ -6,14 +6,14 @@ import (
 	"maps"
 	"reflect"
 	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync"
+	"text/template"
 
-	template "github.com/DataDog/datadog-agent/pkg/template/text"
-	"github.com/Masterminds/semver/v3"
 	"github.com/Masterminds/sprig/v3"
+
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
 // withheld are the functions that Sprig calls hermetic, but that read the clock, the time zone or
@@ -48,7 +48,6 @@ var library = sync.OnceValue(func() template.FuncMap {
 		}
 		return values
 	}
-	functions["semver"] = parseVersion
 	// The built-ins that build values are listed so that they are charged too.
 	maps.Copy(functions, template.FuncMap{
 		"index": index, "printf": printf, "print": fmt.Sprint, "println": fmt.Sprintln,
@@ -97,9 +96,7 @@ func (r *run) metered(name string, function reflect.Value) any {
 // charge walks the whole value, which also ends at a cycle or at a list doubled again and again.
 func (r *run) charge(value reflect.Value) {
 	const overhead = 16
-	if r.volume += overhead; r.volume > maxVolume {
-		panic(errVolume)
-	}
+	r.spend(overhead)
 	switch value.Kind() {
 	case reflect.Interface:
 		r.charge(value.Elem())
@@ -120,20 +117,20 @@ func (r *run) charge(value reflect.Value) {
 
 // chargePattern charges for compiling a regular expression, which unrolls its repeats, and for matching.
 func (r *run) chargePattern(pattern string, textLength int) {
-	const perInstruction = 16
-	if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil {
-		if r.volume += instructions(parsed) * (perInstruction + textLength); r.volume > maxVolume {
-			panic(errVolume)
-		}
+	// Each instruction of the program takes some steps to compile, and one for each byte of the text.
+	const bytesPerInstruction, compileSteps = 64, 16
+	size, err := tenant.PatternSize(pattern)
+	if errors.Is(err, tenant.ErrPatternSize) {
+		panic(errVolume)
 	}
+	r.spend(size / bytesPerInstruction * (compileSteps + textLength))
 }
 
-func instructions(pattern *syntax.Regexp) int {
-	count := 1
-	for _, sub := range pattern.Sub {
-		count += instructions(sub)
+func (r *run) spend(volume int) {
+	r.volume += volume
+	if r.volume > maxVolume {
+		panic(errVolume)
 	}
-	return count * max(1, pattern.Min, pattern.Max)
 }
 
 // product multiplies the sizes of the arguments: the length of a text or list, the magnitude of a
@@ -158,21 +155,6 @@ func product(args []reflect.Value) float64 {
 		}
 	}
 	return total
-}
-
-// version has as fields what Sprig's has as methods.
-type version struct {
-	*semver.Version
-	Major, Minor, Patch            uint64
-	Prerelease, Metadata, Original string
-}
-
-func parseVersion(text string) (version, error) {
-	v, err := semver.NewVersion(text)
-	if err != nil {
-		return version{}, err
-	}
-	return version{v, v.Major(), v.Minor(), v.Patch(), v.Prerelease(), v.Metadata(), v.Original()}, nil
 }
 
 func printf(format string, args ...any) (string, error) {

@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"text/template"
 	"text/template/parse"
 
-	// This is text/template without method calls, which could not be metered. The original also
-	// makes the linker keep every exported method in the program: a quarter of the server.
-	template "github.com/DataDog/datadog-agent/pkg/template/text"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -73,7 +71,8 @@ func (r *run) parse(text string) (*template.Template, error) {
 }
 
 func (r *run) Write(text []byte) (int, error) {
-	if r.steps++; r.steps > maxSteps {
+	r.steps++
+	if r.steps > maxSteps {
 		return 0, errSteps
 	}
 	if r.output.Len()+len(text) > maxOutput {

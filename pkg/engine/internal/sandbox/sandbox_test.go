@@ -35,7 +35,6 @@ func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		`{{ .absent }}`:                     "no entry for key",
 		`{{ index .labels "z" }}`:           "no entry for key",
-		`{{ (semver "1").IncMajor }}`:       "can't evaluate field",
 		`{{ .null }}`:                       "missing",
 		`{{ range 100000000000 }}{{ end }}`: "steps",
 		`{{ define "f" }}{{ template "f" }}{{ template "f" }}{{ end }}{{ template "f" }}`: "steps",

@@ -1,0 +1,97 @@
+package claims
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	binder "k8s.io/component-helpers/storage/volume"
+
+	"github.com/claimcheck/claimcheck/internal/forecast"
+	"github.com/claimcheck/claimcheck/internal/forecast/workload"
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/internal/state/memory"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// volumeClaim describes PersistentVolumeClaims.
+type volumeClaim struct{}
+
+func asVolumeClaim(object engine.Object) *corev1.PersistentVolumeClaim {
+	return object.(*corev1.PersistentVolumeClaim)
+}
+
+// ForStorageClass returns a claim that asks for nothing but the class.
+func ForStorageClass(name string) *corev1.PersistentVolumeClaim {
+	return &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: &name}}
+}
+
+func (volumeClaim) API() *kinds.Kind     { return kinds.PersistentVolumeClaim }
+func (volumeClaim) Judge() engine.Judge  { return engine.VolumeClaims }
+func (volumeClaim) Review() SingleReview { return storageAccessReview{} }
+
+func (volumeClaim) Submit(ctx context.Context, state engine.State, request *engine.ClaimRequest) error {
+	return forecast.SubmitVolumeClaim(ctx, state, request)
+}
+
+func (volumeClaim) Changes(submitted, admitted engine.Object) (changes []Change) {
+	before, after := &asVolumeClaim(submitted).Spec, &asVolumeClaim(admitted).Spec
+	if class := after.StorageClassName; class != nil && !equality.Semantic.DeepEqual(before.StorageClassName, class) {
+		path := []string{"spec", "storageClassName"}
+		changes = append(changes, Change{Path: path, Managed: path, Value: *class, Text: "spec.storageClassName: " + *class})
+	}
+	if !equality.Semantic.DeepEqual(before.Selector, after.Selector) {
+		path := []string{"spec", "selector"}
+		changes = append(changes, Change{Path: path, Managed: path, Value: after.Selector, Text: "spec.selector: " + metav1.FormatLabelSelector(after.Selector)})
+	}
+	return changes
+}
+
+func (volumeClaim) Assume(object engine.Object, from *memory.Objects, into *reviewv1.Assumptions) {
+	claim := asVolumeClaim(object)
+	into.Volume = from.Volumes[claim.Spec.VolumeName]
+	name, named := engine.StorageClassOf(claim)
+	into.StorageClasses = classesAmong(from.StorageClasses, []string{name}, !named)
+}
+
+// classesAmong returns those of the named classes that exist, or all if a default may pick any.
+func classesAmong[T any](classes map[string]*T, names []string, defaulted bool) (found []T) {
+	if defaulted {
+		names = slices.Sorted(maps.Keys(classes))
+	}
+	for _, name := range names {
+		if class := classes[name]; class != nil {
+			found = append(found, *class)
+		}
+	}
+	return found
+}
+
+func (volumeClaim) MustBeReplaced(written, stored engine.Object) bool {
+	claim, old := asVolumeClaim(written), asVolumeClaim(stored)
+	class, has := engine.StorageClassOf(claim)
+	oldClass, had := engine.StorageClassOf(old)
+	return has && had && class != oldClass || contradict(claim.Spec.VolumeName, old.Spec.VolumeName)
+}
+
+// contradict is false if either name is left out, and so may be filled in.
+func contradict(a, b string) bool { return a != "" && b != "" && a != b }
+
+func (volumeClaim) Apply(written, stored engine.Object) (engine.Object, error) {
+	return forecast.ApplyVolumeClaim(asVolumeClaim(written), asVolumeClaim(stored))
+}
+
+// AsCreated takes back the volume that the binder chose.
+func (volumeClaim) AsCreated(stored engine.Object) (engine.Object, string) {
+	claim := *asVolumeClaim(stored)
+	if metav1.HasAnnotation(claim.ObjectMeta, binder.AnnBoundByController) {
+		claim.Spec.VolumeName = ""
+	}
+	return &claim, workload.EphemeralVolumeController
+}
+
+func (volumeClaim) Offspring(engine.Object) (engine.Object, string) { return nil, "" }

@@ -1,0 +1,160 @@
+package limit
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+const (
+	// A body over either bound, or in YAML, is heavy: decoding multiplies its size.
+	lightValues = 3000
+	lightBytes  = 64 << 10
+
+	// All Tenants' heavy bodies share these budgets, in bytes: while they arrive, and while they are used.
+	receivingBudget = 32 << 20
+	workingBudget   = 64 << 20
+
+	// transferTimeout keeps a caller who sends or reads slowly from keeping its place.
+	transferTimeout = 10 * time.Second
+	heavyWait       = 5 * time.Second
+)
+
+var buffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
+
+// Limits are those of one listener.
+type Limits struct {
+	InFlight int
+	// Values bounds a body as well as Bytes, since the three bytes "{}," can decode to 300.
+	Bytes, Values int
+}
+
+// Limiter reads request bodies within its limits.
+type Limiter struct {
+	Limits
+	gate               *gate
+	receiving, working *semaphore.Weighted
+}
+
+// New returns a Limiter that nothing has entered.
+func New(limits Limits) *Limiter {
+	return &Limiter{limits, newGate(limits.InFlight), semaphore.NewWeighted(receivingBudget), semaphore.NewWeighted(workingBudget)}
+}
+
+// Handler answers a request whose body has been read. It must not keep the body.
+type Handler func(writer http.ResponseWriter, body []byte) error
+
+// Serve hands the request's body to handle. tenantOf gets a function that reads the start of the
+// body, in case it needs that to say whose share the request takes. An error is an API status.
+func (l *Limiter) Serve(writer http.ResponseWriter, request *http.Request, tenantOf func(head func() []byte) string, handle Handler) error {
+	if request.ContentLength > int64(l.Bytes) {
+		return l.tooManyBytes()
+	}
+	buffer := buffers.Get().(*bytes.Buffer)
+	buffer.Reset()
+	readHead := sync.OnceValue(func() error { return readUpTo(buffer, writer, request, lightBytes) })
+	tenant := tenantOf(func() []byte {
+		_ = readHead() // The error is reported below.
+		return buffer.Bytes()
+	})
+	own, err := l.gate.enter(tenant)
+	if err != nil {
+		return err
+	}
+	defer l.gate.leave(tenant)
+	if err := readHead(); err != nil {
+		return err
+	}
+	if buffer.Len() > lightBytes || countValues(buffer.Bytes()) > lightValues || IsYAML(request) {
+		return l.serveHeavy(writer, request, own, buffer, handle)
+	}
+	defer buffers.Put(buffer)
+	return handle(writer, buffer.Bytes())
+}
+
+// serveHeavy lets a request wait for its own Tenant's turn first, so that each Tenant has one place
+// in the queues that all share. No memory to work in is held while the caller is being waited for.
+func (l *Limiter) serveHeavy(writer http.ResponseWriter, request *http.Request, own *share, buffer *bytes.Buffer, handle Handler) error {
+	waiting, cancel := context.WithTimeout(request.Context(), heavyWait)
+	defer cancel()
+	select {
+	case own.heavyTurn <- struct{}{}:
+		defer func() { <-own.heavyTurn }()
+	case <-waiting.Done():
+		return errBusy
+	}
+
+	expected := request.ContentLength
+	if expected < 0 {
+		expected = int64(l.Bytes)
+	}
+	if l.receiving.Acquire(waiting, expected) != nil {
+		return errBusy
+	}
+	defer l.receiving.Release(expected)
+	buffer.Grow(max(0, int(expected)+bytes.MinRead-buffer.Len()))
+	if err := readUpTo(buffer, writer, request, l.Bytes); err != nil {
+		return err
+	}
+	if buffer.Len() > l.Bytes {
+		return l.tooManyBytes()
+	}
+
+	reply := httptest.NewRecorder()
+	if err := l.work(request, buffer.Bytes(), func() error { return handle(reply, buffer.Bytes()) }); err != nil {
+		return err
+	}
+	_ = http.NewResponseController(writer).SetWriteDeadline(time.Now().Add(transferTimeout)) // Only a test's writer has none.
+	maps.Copy(writer.Header(), reply.Header())
+	writer.WriteHeader(reply.Code)
+	_, _ = reply.Body.WriteTo(writer) // If the caller has gone, nobody is left to tell.
+	return nil
+}
+
+// work runs do once there is memory for all that the body expands to.
+func (l *Limiter) work(request *http.Request, body []byte, do func() error) error {
+	// A decoded body is copied several times on its way to the answer.
+	const perByte, perValue = 12, 1000
+	written, err := l.measure(body, IsYAML(request))
+	if err != nil {
+		return err
+	}
+	cost := int64(min(written.Bytes*perByte+written.Values*perValue, workingBudget))
+	if mayExpand := IsYAML(request) && bytes.ContainsRune(body, '*'); mayExpand {
+		cost = workingBudget
+	}
+	waiting, cancel := context.WithTimeout(request.Context(), heavyWait)
+	defer cancel()
+	if l.working.Acquire(waiting, cost) != nil {
+		return errBusy
+	}
+	defer l.working.Release(cost)
+	if IsYAML(request) {
+		if err := l.checkAliases(body, written); err != nil {
+			return err
+		}
+	}
+	return do()
+}
+
+// readUpTo reads one byte past the limit, so that the caller can see that there is more.
+func readUpTo(buffer *bytes.Buffer, writer http.ResponseWriter, request *http.Request, limit int) error {
+	_ = http.NewResponseController(writer).SetReadDeadline(time.Now().Add(transferTimeout)) // Only a test's writer has none.
+	if _, err := buffer.ReadFrom(io.LimitReader(request.Body, int64(limit+1-buffer.Len()))); err != nil {
+		return apierrors.NewBadRequest("reading the body: " + err.Error())
+	}
+	return nil
+}
+
+func (l *Limiter) tooManyBytes() error {
+	return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d bytes", l.Bytes))
+}

@@ -1,0 +1,78 @@
+package tenant
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Warning is about a rule that is valid, but can never fire.
+type Warning struct {
+	Path  *field.Path
+	Cause string
+}
+
+func (w Warning) String() string { return fmt.Sprintf("%s can never fire: %s", w.Path, w.Cause) }
+
+func (s *Spec) warn(path *field.Path, cause string) {
+	s.warnings = append(s.warnings, Warning{path, cause})
+}
+
+// Warnings names the rules of the Tenant that can never fire.
+func Warnings(t *Tenant) []Warning {
+	spec := Parse(t)
+	for i := range spec.Blocks {
+		if b := &spec.Blocks[i]; b.Topic != TopicOther && len(b.Faults.All()) == 0 {
+			spec.warnOfBlock(b, t.Name)
+		}
+	}
+	// The blocks of one rule share its scope, and so its warnings.
+	slices.SortStableFunc(spec.warnings, func(a, b Warning) int { return strings.Compare(a.String(), b.String()) })
+	return slices.CompactFunc(spec.warnings, func(a, b Warning) bool { return a.String() == b.String() })
+}
+
+func (s *Spec) warnOfBlock(b *Block, tenantName string) {
+	if b.Topic == TopicVolumes && len(b.Volumes) == 0 {
+		s.warn(b.Path.Child(keyStorage), "it lists no volumes")
+	}
+	if b.Topic == TopicDeviceClasses && len(b.Classes) == 0 {
+		s.warn(b.Path.Child(keyDevices), "it lists no classes")
+	}
+	for i, volume := range b.Volumes {
+		if rulesOut(volume.Selector, map[string]string{}) {
+			s.warn(b.Path.Child(keyStorage, "volumes").Index(i), "it selects volumes with the label "+Label+", and rules judge only those without it")
+		}
+	}
+	if rulesOut(b.NamespaceSelector, map[string]string{Label: tenantName}) {
+		s.warn(b.RulePath().Child(keyNamespaceSelector), "it selects only namespaces outside this Tenant")
+	}
+	for i, condition := range b.Conditions {
+		if strings.TrimSpace(condition.Expression) == "false" {
+			s.warn(b.Path, fmt.Sprintf("condition %d is always false", i))
+		}
+	}
+}
+
+// rulesOut reports whether the selector's terms on the tenant label fail for these labels. A term
+// with a template is no valid selector yet, and rules nothing out.
+func rulesOut(selector *metav1.LabelSelector, tenantLabel map[string]string) bool {
+	terms := &metav1.LabelSelector{MatchExpressions: slices.DeleteFunc(Terms(selector), func(term metav1.LabelSelectorRequirement) bool { return term.Key != Label })}
+	compiled, err := metav1.LabelSelectorAsSelector(terms)
+	return err == nil && !compiled.Matches(labels.Set(tenantLabel))
+}
+
+// Terms returns a selector's matchLabels and matchExpressions as one new list.
+func Terms(selector *metav1.LabelSelector) []metav1.LabelSelectorRequirement {
+	if selector == nil {
+		return nil
+	}
+	terms := slices.Clone(selector.MatchExpressions)
+	for key, value := range selector.MatchLabels {
+		terms = append(terms, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
+	}
+	return terms
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+)
+
+// trace records what became of every rule. It takes its messages as functions, so that they cost
+// nothing unless a trace is wanted.
+type trace struct {
+	wanted  bool
+	entries []reviewv1.RuleTrace
+	// unconsulted says why the rules on a topic were not asked.
+	unconsulted map[tenant.Topic]string
+}
+
+func (t *trace) skipped(b *block, step reviewv1.Step, message func() string) {
+	if t.wanted {
+		t.entries = append(t.entries, reviewv1.RuleTrace{RuleRef: b.ref(""), Step: step, Message: message()})
+	}
+}
+
+func (t *trace) matched(rule reviewv1.RuleRef, message func() string) {
+	if t.wanted {
+		t.entries = append(t.entries, reviewv1.RuleTrace{RuleRef: rule, Step: reviewv1.StepMatch, Matched: true, Message: message()})
+	}
+}
+
+func (t *trace) leaveUnconsulted(topic tenant.Topic, why string) {
+	if !t.wanted {
+		return
+	}
+	if t.unconsulted == nil {
+		t.unconsulted = map[tenant.Topic]string{}
+	}
+	t.unconsulted[topic] = why
+}
+
+// complete gives an entry to every rule that has none, and puts all in the rules' order.
+func (t *trace) complete(blocks []*block) []reviewv1.RuleTrace {
+	traced := map[int]bool{}
+	for _, entry := range t.entries {
+		traced[int(entry.Index)] = true
+	}
+	explain := func(b *block, why string) {
+		if why != "" && !traced[b.Rule] {
+			traced[b.Rule] = true
+			t.skipped(b, reviewv1.StepScope, func() string { return why })
+		}
+	}
+	for _, b := range blocks {
+		explain(b, t.unconsulted[b.Topic])
+	}
+	for _, b := range blocks {
+		explain(b, "the rule says nothing about this request")
+	}
+	slices.SortStableFunc(t.entries, func(a, b reviewv1.RuleTrace) int { return cmp.Compare(a.Index, b.Index) })
+	return t.entries
+}

@@ -124,6 +124,8 @@ func TestBadReviews(t *testing.T) {
 		{storage, `{"spec":{"claim":{"spec":{"volumeName":7}}}}`, 400, "spec.claim.spec.volumeName"},
 		{storage, `{"metadata":{"namespace":"other"},"spec":{"claim":{}}}`, 400, "namespace"},
 		{storage, `{"apiVersion":"review.claimcheck.dev/v1alpha1","kind":"DeviceClassReview","spec":{"classNames":["a"]}}`, 400, "StorageAccessReview"},
+		{storage, `{"spec":{"claim":{"spec":{"resources":{"requests":{"storage":"1e-999999999"}}}}}}`, 400, "spec.claim.spec.resources.requests.storage: a quantity"},
+		{storage, `{"spec":{"claim":{"metadata":{"labels":{"commit":"1e999999"}},"spec":{"volumeName":"absent"}}}}`, 201, `"commit":"1e999999"`},
 		{storage, `{"spec":`, 400, "unexpected end"},
 		{storage, ``, 400, "unexpected end"},
 		{storage, `{"spec":{"claim":{"spec":{"volumeName":"absent"}}},"status":{"allowed":true,"audits":[{"index":9}]}}`, 201, `"status":{"allowed":false`},

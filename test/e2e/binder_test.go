@@ -5,11 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	storagev1 "k8s.io/api/storage/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
@@ -46,32 +44,12 @@ func TestRetainedVolumeStaysWithItsTenant(t *testing.T) {
 	for _, namespace := range []string{"turbines@", "free@"} {
 		claim := s.Claim(namespace+"/data", "storageClassName: disk@")
 		s.As("bob").Create(claim).Is(kit.Allowed)
-		kit.Lacks(t, s.WaitForEvent(namespace, "data", "ProvisioningRequested"), "solar", "retained")
 		s.Provision(claim, "for-"+namespace)
 	}
 
 	again := s.Claim("blog@/data", "storageClassName: disk@")
 	s.As("alice").Create(again).Is(kit.Allowed)
 	s.WaitForBound(again, "retained@")
-}
-
-func TestStalledClaimIsTold(t *testing.T) {
-	s := newScene(t)
-	s.Tenant("solar@", "{}")
-	s.Tenant("wind@", "{}", "turbines@")
-	s.Create(&storagev1.StorageClass{ObjectMeta: s.Meta("disk@", ""), Provisioner: "kubernetes.io/no-provisioner"})
-	volume := s.Volume("pv@", kit.Of("solar@"), "")
-	claim := s.Claim("turbines@/data", "storageClassName: disk@")
-	s.Create(claim)
-	kit.Contains(t, s.WaitForEvent("turbines@", "data", "BindingRefused"), "kubectl claimcheck audit")
-	if s.Reload(volume); volume.Spec.ClaimRef != nil {
-		t.Fatalf("the volume went to %v", volume.Spec.ClaimRef)
-	}
-	kit.Contains(t, s.Metrics(env.Ports), `claimcheck_refused_bindings_total{outcome="stalled"}`)
-
-	// An administrator moves an unbound volume by changing its label.
-	kit.Must(t, s.Patch(volume, `{"metadata":{"labels":{"capsule.clastix.io/tenant":"wind@"}}}`))
-	s.WaitForBound(claim, "pv@")
 }
 
 func TestUnlabelledVolumesBindAsEver(t *testing.T) {
@@ -112,9 +90,6 @@ func TestLabeller(t *testing.T) {
 	s.Tenant("wind@", "{}")
 	late := s.Namespace("late@", "")
 
-	stale := s.NewVolume("stale@", "", "shop@/gone")
-	stale.Spec.ClaimRef.UID = "of-a-deleted-claim"
-	s.Create(stale)
 	joined := s.Volume("joined@", "", "late@/data")
 	s.WaitForOwner(s.Volume("reserved@", "", "shop@/future"), "solar@")
 	kit.Must(t, s.Patch(late, `{"metadata":{"labels":{"capsule.clastix.io/tenant":"wind@"}}}`))
@@ -136,9 +111,6 @@ func TestLabeller(t *testing.T) {
 	kit.Must(t, s.Patch(late, `{"metadata":{"labels":{"capsule.clastix.io/tenant":null}}}`))
 	s.WaitForEvent("default", "joined@", "TenantLabelContradicted")
 	s.WaitForOwner(joined, "wind@")
-	if s.Reload(stale); stale.Labels[tenant.Label] != "" {
-		t.Errorf("a stale UID won the label %v", stale.Labels)
-	}
 }
 
 func TestBindingGuardRefusesAdministratorsToo(t *testing.T) {

@@ -165,3 +165,34 @@ func TestApplyingTwice(t *testing.T) {
 		})
 	}
 }
+
+func TestSwitchingToServerSideApply(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", "storageClasses: {default: disk@}\nrules: [{mutate: [{devices: {class: gpu}}]}]", "shop@")
+	devices := s.DeviceClaim("shop@/gpu", "", "other|")
+	var all string
+	for _, object := range []engine.Object{
+		devices, kit.TemplateOf(devices.DeepCopy()),
+		s.Claim("shop@/selected", "selector: {matchLabels: {tier: gold}}"),
+		s.Claim("shop@/expressed", "selector: {matchExpressions: [{key: tier, operator: Exists}]}"),
+	} {
+		all += "---\n" + manifest(t, object)
+	}
+	for _, flags := range [][]string{nil, nil, {"--server-side"}, {"--server-side", "--field-manager=flux"}, nil, {"--server-side"}} {
+		s.Admin().With(all).Run("kubectl", append([]string{"apply", "-f", "-"}, flags...)...)
+	}
+}
+
+func TestADenialNamesItsCondition(t *testing.T) {
+	s := newScene(t)
+	const many = `conditions: [{name: many, expression: "size(object.spec.devices.requests) > 1"}]`
+	s.Tenant("solar@", "rules: [{enforce: {"+many+", devices: {classes: [{exact: [gpu]}]}}}]", "shop@")
+	s.Tenant("wind@", "rules: [{enforce: {action: allow, devices: {classes: [{exact: [cpu]}]}}}, {enforce: {action: allow, "+many+", devices: {classes: [{exact: [gpu]}]}}}]", "turbines@")
+	for _, message := range []string{
+		s.As("alice").Create(s.DeviceClaim("shop@/two", "gpu", "gpu")).Is(reviewv1.ReasonDeviceClassDeniedByRule).Message,
+		s.As("alice").Create(s.DeviceClaim("turbines@/one", "gpu")).Is(reviewv1.ReasonDeviceClassNotAllowed).Message,
+	} {
+		kit.Contains(t, message, `condition "many"`)
+		kit.Lacks(t, message, "claimcheck classes")
+	}
+}

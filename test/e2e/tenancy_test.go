@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
@@ -84,16 +85,35 @@ func TestSavingATenant(t *testing.T) {
 	kit.Contains(t, s.Admin().With(s.TenantManifest("solar@", "owners: alice")).Expect(1, "kubectl", "create", "-f", "-"), "spec.owners")
 
 	s.Tenant("stored@", "owners: []")
-	for _, key := range []string{"Owners", "Rules", "storageclasses", "DeviceClasses"} {
+	for _, key := range []string{"Owners", "Rules", "storageclasses", "DeviceClasses", "storageClass", "rule", "enforce", "allowed"} {
 		kit.Contains(t, s.Admin().With(s.TenantManifest("solar@", key+": []")).Expect(1, "kubectl", "create", "-f", "-"), "spec."+key)
 		kit.Contains(t, s.Admin().Expect(1, "kubectl", "patch", "tenant", s.Text("stored@"), "--type=merge", "-p", `{"spec":{"`+key+`":[]}}`), "spec."+key)
 	}
 }
 
+func TestWarningsOnSavingATenant(t *testing.T) {
+	s := newScene(t)
+	save := func(status int, spec string) string {
+		return s.Admin().With(s.TenantManifest("solar@", spec)).Expect(status, "kubectl", "create", "--dry-run=server", "-f", "-")
+	}
+	kit.Contains(t, save(1, "rules: [{audiences: [{kind: User, name: velero}], enforce: {action: allow, storage: {volumes: [{selector: {}}]}}}]"),
+		"spec.rules[0].audiences", `did you mean "audience"`)
+	output := save(0, `rules:
+- enforce: {conditions: [{expression: "'ReadWriteMany' in object.spec.accessModes"}]}
+- enforce: {storage: {volumes: [{selector: {}}]}}
+- enforce: {storage: {}}`)
+	kit.Contains(t, output, "Warning: spec.rules[0].enforce can never fire", "Warning: spec.rules[2].enforce.storage can never fire")
+	kit.Lacks(t, output, "rules[1]")
+	kit.Lacks(t, save(0, "{cordoned: true, fromALaterCapsule: 1, rules: [{permissions: {}, enforce: {action: deny, services: {}}}]}"), "Warning")
+}
+
 // This test changes the whole cluster, so it does not run beside the others.
 func TestBesideCapsule(t *testing.T) {
 	s := kit.NewScene(t, env)
-	s.Tenant("solar@", "{}", "shop@")
+	s.Tenant("solar@", `namespaceOptions: {additionalMetadata: {labels: {tier: lead}}}
+rules:
+- {namespaceSelector: {matchLabels: {tier: gold, kubernetes.io/metadata.name: shop@}}, enforce: {action: allow, devices: {classes: [{exp: .*}]}}}`)
+	shop := s.Namespace("shop@", kit.Of("solar@"))
 	hook := "\n- {name: %s.validating.projectcapsule.dev, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: 'https://127.0.0.1:1'}}"
 	s.Apply("apiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingWebhookConfiguration\nmetadata: {name: capsule}\nwebhooks:" +
 		fmt.Sprintf(hook, "pvc") + fmt.Sprintf(hook, "namespaces"))
@@ -106,14 +126,21 @@ func TestBesideCapsule(t *testing.T) {
 			return nil
 		})
 	}
-	join := func() error {
-		return s.As("alice").Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: s.Meta("new@", kit.Of("solar@"))}, client.DryRunAll)
+	join := func(otherLabels string) error {
+		return s.As("alice").Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: s.Meta("new@", kit.Of("solar@")+otherLabels)}, client.DryRunAll)
 	}
 	awaitWarning(true)
 	kit.Contains(t, s.Metrics(env.Ports), `claimcheck_installation_problem{problem="CapsuleClaimWebhook"} 1`)
-	kit.Must(t, join())
+	kit.Must(t, join(""))
+	kit.Must(t, join(",tier=lead,team=web"))
+	for key, value := range map[string]string{"tier": "gold", "resource.kubernetes.io/admin-access": "true"} {
+		s.Refused(join(","+key+"="+value), forbidden)
+		patch := merge(s, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}}}`, key, value))
+		s.Refused(s.As("alice").Client.Patch(t.Context(), shop.DeepCopy(), patch, client.DryRunAll), forbidden)
+		kit.Must(t, s.As(engine.DefaultOptions().Controller).Client.Patch(t.Context(), shop.DeepCopy(), patch, client.DryRunAll))
+	}
 
 	s.Admin().Run("kubectl", "delete", "validatingwebhookconfiguration", "capsule")
 	awaitWarning(false)
-	s.Refused(join(), forbidden)
+	s.Refused(join(""), forbidden)
 }

@@ -87,3 +87,17 @@ func (s *Scene) Release(claim *corev1.PersistentVolumeClaim, volume *corev1.Pers
 		return nil
 	})
 }
+
+// WaitForAvailable waits until the binder offers the volumes.
+func (s *Scene) WaitForAvailable(volumes ...*corev1.PersistentVolume) {
+	s.T.Helper()
+	for _, volume := range volumes {
+		Eventually(s.T, func() error {
+			s.Reload(volume)
+			if volume.Status.Phase != corev1.VolumeAvailable {
+				return fmt.Errorf("volume %s is %s", volume.Name, volume.Status.Phase)
+			}
+			return nil
+		})
+	}
+}

@@ -3,11 +3,11 @@ VERSION ?=
 
 export CGO_ENABLED := 0
 # Recipes that start a control plane find its binaries here.
-WITH_TOOLS := PATH="$(CURDIR)/bin:$(CURDIR)/.tools/bin:$$PATH" KUBEBUILDER_ASSETS="$(CURDIR)/.tools/bin" CLAIMCHECK_BINARY="$(CURDIR)/bin/claimcheck"
+WITH_TOOLS := PATH="$(CURDIR)/bin:$(CURDIR)/.tools/bin:$$PATH" KUBEBUILDER_ASSETS="$(CURDIR)/.tools/bin" CLAIMCHECK_BINARY="$(CURDIR)/bin/claimcheck" CLAIMCHECK_RACE_BINARY="$(CURDIR)/bin/claimcheck-race"
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kube-scheduler kubectl
 BUILD := go build -ldflags "-s -w -X github.com/claimcheck/claimcheck/internal/version.release=$(VERSION)"
 
-.PHONY: help build demo test test-velero verify generate bench release local-up local-down control-plane FORCE
+.PHONY: help build demo test test-unit test-cluster test-velero verify generate bench release local-up local-down control-plane FORCE
 
 help: ## List these commands.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -16,6 +16,10 @@ build: bin/claimcheck bin/kubectl-claimcheck ## Build the programs into bin/.
 
 bin/claimcheck: FORCE
 	$(BUILD) -o $@ ./cmd/apiserver
+
+# The race detector needs cgo, and so a C compiler.
+bin/claimcheck-race: FORCE
+	CGO_ENABLED=1 $(BUILD) -race -o $@ ./cmd/apiserver
 
 bin/kubectl-claimcheck: FORCE
 	$(BUILD) -o $@ ./cmd/kubectl-claimcheck
@@ -40,11 +44,17 @@ control-plane: build
 demo: control-plane bin/local ## Show reviews and admission on a local control plane.
 	@$(WITH_TOOLS) hack/demo.sh
 
-# One package at a time, since each starts control planes. Vetting is left to verify.
-test: control-plane bin/local ## Run every test. TEST_FLAGS go to go test.
+test: $(if $(PACKAGES),,test-unit) test-cluster ## Run every test, or those in PACKAGES. TEST_FLAGS go to go test.
+
+# Vetting is left to verify.
+test-unit: ## Run the tests that need no control plane, with the race detector.
+	CGO_ENABLED=1 go test -vet off -race $$(go list ./internal/... ./pkg/... | grep -v /pkg/testenv) $(TEST_FLAGS)
+	cd plugins/velero && CGO_ENABLED=1 go test -vet off -race . $(TEST_FLAGS)
+
+# One package at a time, since each starts control planes.
+test-cluster: control-plane bin/local bin/claimcheck-race
 	@hack/tools.sh helm promtool
-	$(WITH_TOOLS) go test -vet off -count 1 -p 1 -parallel 3 -timeout 20m $(or $(PACKAGES),./...) $(TEST_FLAGS)
-	$(if $(PACKAGES),,cd plugins/velero && go test -vet off .)
+	$(WITH_TOOLS) go test -vet off -count 1 -p 1 -parallel 3 -timeout 20m $(or $(PACKAGES),./pkg/testenv ./test/...) $(TEST_FLAGS)
 
 test-velero: control-plane bin/velero bin/velero-plugin-claimcheck bin/velero-test-storage ## Back up and restore with a real Velero server.
 	cd plugins/velero && $(WITH_TOOLS) go test -count 1 ./test $(TEST_FLAGS)

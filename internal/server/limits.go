@@ -28,20 +28,15 @@ const (
 // a review takes the share of its namespace's Tenant.
 func withLimits(next http.Handler, maxInFlight int, shareOf func(namespace string) string) http.Handler {
 	limiter := limit.New(limit.Limits{InFlight: maxInFlight, Bytes: maxReviewBytes, Values: maxReviewValues})
-	reviews := map[string]claims.Review{}
-	for _, kind := range claims.Reviews() {
-		reviews[kind.Resource()] = kind
-	}
 	return http.HandlerFunc(func(writer http.ResponseWriter, incoming *http.Request) {
 		info, _ := request.RequestInfoFrom(incoming.Context())
-		kind := reviews[info.Resource]
-		if incoming.Method != http.MethodPost || kind == nil {
+		if incoming.Method != http.MethodPost {
 			next.ServeHTTP(writer, incoming)
 			return
 		}
 		share := func(func() []byte) string { return shareOf(info.Namespace) }
 		err := limiter.Serve(writer, incoming, share, func(writer http.ResponseWriter, body []byte) error {
-			if err := checkQuantities(body, limit.IsYAML(incoming), kind); err != nil {
+			if err := checkQuantities(body, limit.IsYAML(incoming)); err != nil {
 				return apierrors.NewBadRequest(err.Error())
 			}
 			buffered := *incoming
@@ -56,12 +51,22 @@ func withLimits(next http.Handler, maxInFlight int, shareOf func(namespace strin
 	})
 }
 
-func checkQuantities(body []byte, isYAML bool, kind claims.Review) error {
+// checkQuantities tries every kind of review: the library decodes a body as the kind that it claims
+// to be, and only then compares that with the resource.
+func checkQuantities(body []byte, isYAML bool) error {
 	if isYAML {
 		var err error
 		if body, err = yaml.YAMLToJSON(body); err != nil {
 			return err
 		}
 	}
-	return bounds.CheckQuantities(body, kind.New)
+	if !bounds.HasCostlyNumber(body) {
+		return nil
+	}
+	for _, kind := range claims.Reviews() {
+		if err := bounds.CheckQuantities(body, kind.New); err != nil {
+			return err
+		}
+	}
+	return nil
 }

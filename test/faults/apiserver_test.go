@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,7 +52,7 @@ func TestAPIServerRestarts(t *testing.T) {
 }
 
 // link is the replicas' way to kube-apiserver, which a test can break.
-type link struct{ watchesHang, watchesExpire, allHangs, hangsUp atomic.Bool }
+type link struct{ watchesHang, watchesAreCut, watchesExpire, allHangs, hangsUp atomic.Bool }
 
 func (r *rig) interpose() *link {
 	l := &link{}
@@ -69,7 +71,14 @@ func (r *rig) interpose() *link {
 			http.Error(w, "too old resource version", http.StatusGone)
 			return
 		}
-		proxy.ServeHTTP(&hangingWriter{w, request, func() bool { return l.allHangs.Load() || watch && l.watchesHang.Load() }}, request)
+		if watch && l.watchesAreCut.Load() {
+			cutAfterTimeout(w, request)
+			return
+		}
+		hangs := func() bool {
+			return l.allHangs.Load() || watch && (l.watchesHang.Load() || l.watchesAreCut.Load() || l.watchesExpire.Load())
+		}
+		proxy.ServeHTTP(&hangingWriter{w, request, hangs}, request)
 		if watch && l.watchesHang.Load() {
 			<-request.Context().Done()
 		}
@@ -86,6 +95,17 @@ func (r *rig) interpose() *link {
 	kit.Must(r.T, err)
 	r.args = append(r.args, "--kubeconfig="+kubeconfig)
 	return l
+}
+
+// cutAfterTimeout plays a proxy that delivers nothing, and ends the stream just as kube-apiserver would.
+func cutAfterTimeout(w http.ResponseWriter, request *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = http.NewResponseController(w).Flush()
+	timeout, _ := time.ParseDuration(request.URL.Query().Get("timeoutSeconds") + "s")
+	select {
+	case <-time.After(timeout):
+	case <-request.Context().Done():
+	}
 }
 
 type hangingWriter struct {
@@ -107,6 +127,7 @@ func (w *hangingWriter) Write(data []byte) (int, error) {
 func TestAStaleCacheStopsDeciding(t *testing.T) {
 	for name, fault := range map[string]func(*link) *atomic.Bool{
 		"watches hang":        func(l *link) *atomic.Bool { return &l.watchesHang },
+		"watches are cut":     func(l *link) *atomic.Bool { return &l.watchesAreCut },
 		"watches expire":      func(l *link) *atomic.Bool { return &l.watchesExpire },
 		"everything hangs up": func(l *link) *atomic.Bool { return &l.hangsUp },
 		"everything hangs":    func(l *link) *atomic.Bool { return &l.allHangs },
@@ -178,4 +199,22 @@ func TestMissingAPIsAppear(t *testing.T) {
 	alice.Create(claim).Is(kit.Allowed)
 	awaitProblem("DeviceAPITooOld", 0)
 	awaitProblem("TenantFieldsPruned", 0)
+}
+
+// A consistent list moves kube-apiserver's version on without any event, as etcd's progress reports do.
+func TestQuietCachesStayFresh(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, &testenv.Environment{})
+	replica := r.replicas()[0]
+	for i, end := 0, time.Now().Add(2*cluster.MaxStaleness); time.Now().Before(end); i++ {
+		r.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("unrelated-", i)}})
+		kit.Must(t, r.Client.List(t.Context(), &corev1.NamespaceList{}))
+		for _, resource := range []string{"namespaces", "tenants", "storageclasses", "deviceclasses"} {
+			if age := r.Value(replica.ports, fmt.Sprintf("claimcheck_cache_age_seconds{resource=%q}", resource)); age >= cluster.MaxStaleness.Seconds() {
+				t.Fatalf("the cache of %s is %vs old", resource, age)
+			}
+		}
+		time.Sleep(2 * time.Second)
+	}
+	kit.Lacks(t, kit.Read(t, replica.Log), "Refilling")
 }

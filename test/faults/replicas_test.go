@@ -72,9 +72,7 @@ func TestBothAreDown(t *testing.T) {
 	r.Create(bound, leaving, devices)
 	r.WaitForBound(bound, "bound@")
 	load := r.startLoad(true)
-	for _, replica := range r.replicas() {
-		r.kill(replica)
-	}
+	r.killAll()
 
 	for _, object := range []client.Object{r.Claim("shop@/new", "storageClassName: disk@"), r.DeviceClaim("shop@/new", "ours@")} {
 		kit.Contains(t, fmt.Sprint(r.Client.Create(t.Context(), object)), "failed calling webhook")

@@ -7,11 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	certutil "k8s.io/client-go/util/cert"
 
+	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/testenv"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
@@ -58,7 +61,9 @@ func TestCertificateFromFiles(t *testing.T) {
 	env.Server, err = env.StartReplica(t.Context(), env.Ports, "--tls-cert-file="+certFile, "--tls-private-key-file="+keyFile)
 	kit.Must(t, err)
 	kit.Must(t, env.WaitReady(t.Context()))
-	kit.Lacks(t, kit.Read(t, env.Server.Log), "forbidden", "Issued")
+	kit.Lacks(t, kit.Read(t, env.Server.Log), "forbidden")
+	kit.Contains(t, s.WebhookPath("tenants.validate"), "/validate/tenants/")
+	kit.Lacks(t, s.Admin().Run("kubectl", "get", "secret", "claimcheck", "-n", testenv.Namespace, "-o", "yaml"), "tls.crt")
 }
 
 func TestMonitoring(t *testing.T) {
@@ -81,6 +86,27 @@ func TestMonitoring(t *testing.T) {
 	for _, name := range regexp.MustCompile(`claimcheck_\w+`).FindAllString(queries+kit.Read(t, alerts), -1) {
 		if !strings.Contains(declared, `"`+strings.TrimSuffix(name, "_bucket")+`"`) {
 			t.Errorf("there is no metric %s", name)
+		}
+	}
+}
+
+func TestTheTenantWebhookSparesOnlyCapsulesKeys(t *testing.T) {
+	_, expression, _ := strings.Cut(kit.Read(t, filepath.Join(chart, "files/webhooks.yaml")), "!(key in ['owners',")
+	list, _, _ := strings.Cut(expression, "]")
+	if spared := regexp.MustCompile(`\w+`).FindAllString(list, -1); !slices.Equal(spared, tenant.CapsuleSpecKeys()) {
+		t.Errorf("the chart spares %v, but Capsule's keys are %v", spared, tenant.CapsuleSpecKeys())
+	}
+}
+
+func TestEveryClaimHasItsWebhookAndItsReview(t *testing.T) {
+	rendered := render(t, 0, "replicas=2")
+	for _, kind := range claims.All() {
+		kit.Contains(t, rendered, "name: "+kind.API().Resource+".validate.claimcheck.dev")
+		kit.Contains(t, kit.Read(t, kit.Path("plugins/velero/rbac.yaml")), kind.API().Resource)
+	}
+	for _, review := range claims.Reviews() {
+		if strings.Count(rendered, review.Resource()) != 2 {
+			t.Errorf("%s is not in both of the users' roles", review.Resource())
 		}
 	}
 }

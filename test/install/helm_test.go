@@ -5,6 +5,7 @@ package install
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -84,15 +85,19 @@ func TestLifeCycle(t *testing.T) {
 		t.Errorf("excluded from backups:\n%s", excluded)
 	}
 
+	for _, kind := range []string{"mutatingwebhookconfiguration", "validatingwebhookconfiguration"} {
+		kit.Contains(t, r.Admin().Run("kubectl", "get", kind, "claimcheck", "-o", "yaml"), `admissions.enforcer/disabled: "true"`)
+	}
+
 	// With the server gone, nothing could repair what an upgrade undoes.
 	r.Server.Kill()
 	trust := func() string {
-		return r.Admin().Run("kubectl", "get", registrations+",secrets", "-A", "-l", "app.kubernetes.io/name=claimcheck", "-o", `jsonpath={..caBundle} {..tls\.crt}`)
+		return r.Admin().Run("kubectl", "get", registrations+",secrets", "-A", "-l", "app.kubernetes.io/name=claimcheck", "-o", `jsonpath={..caBundle} {..tls\.crt} {..service.path}`)
 	}
 	before := trust()
 	r.upgrade("webhooks.timeoutSeconds=7", "replicas=3")
-	if after := trust(); after != before || len(strings.Fields(before)) != 12 {
-		t.Errorf("the upgrade changed the bundles or the Secret:\n%s\n%s", before, after)
+	if after := trust(); after != before || len(strings.Fields(before)) != 22 {
+		t.Errorf("the upgrade changed the bundles, the paths or the Secret:\n%s\n%s", before, after)
 	}
 
 	r.rollOut()
@@ -100,6 +105,39 @@ func TestLifeCycle(t *testing.T) {
 	r.awaitForbidden("shop@", 0, "kind: PersistentVolumeClaim")
 	kit.Lacks(t, r.Admin().Run("kubectl", "get", registrations+",clusterroles,clusterrolebindings", "-o", "name"), "claimcheck")
 	r.Admin().Run("kubectl", "get", "tenant", r.Text("solar@"))
+}
+
+// The first release had plain paths, and its replicas serve no others.
+func TestUpgradeFromPlainPaths(t *testing.T) {
+	const hook, plain = "persistentvolumeclaims.validate", "/validate/persistentvolumeclaims"
+	r := newRelease(t)
+	r.Server.Kill()
+	earlier := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: testenv.Namespace, Name: "earlier", Labels: map[string]string{"app.kubernetes.io/name": "claimcheck"}},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "claimcheck", Image: "none"}}},
+	}
+	r.Create(earlier)
+	configurations := r.Admin().Run("kubectl", "get", "mutatingwebhookconfiguration,validatingwebhookconfiguration", "claimcheck", "-o", "yaml")
+	r.Admin().With(regexp.MustCompile(`(path: /\w+/\w+)/.*`).ReplaceAllString(configurations, "$1")).Run("kubectl", "replace", "-f", "-")
+
+	r.rollOut()
+	r.awaitForbidden("shop@", 1, "denied the request")
+	if path := r.WebhookPath(hook); path != plain {
+		t.Fatalf("while an earlier replica serves, the path is %q", path)
+	}
+
+	kit.Must(t, r.Client.Delete(t.Context(), earlier))
+	kit.Eventually(t, func() error {
+		output, _ := r.tryForbidden("shop@")
+		kit.Contains(t, output, "denied the request")
+		return kit.Find(r.WebhookPath(hook), plain+"/")
+	})
+	r.Server.Kill()
+	secret := r.WebhookPath(hook)
+	r.upgrade()
+	if path := r.WebhookPath(hook); path != secret {
+		t.Errorf("the next upgrade changed the path %q to %q", secret, path)
+	}
 }
 
 func TestObserveThenEnforce(t *testing.T) {
@@ -171,8 +209,8 @@ func TestPlainManifest(t *testing.T) {
 	replica.Kill()
 	for _, mode := range []string{"--server-side=false", "--server-side=true"} {
 		s.Admin().Run("kubectl", "apply", mode, "-f", manifest)
-		if bundles := s.Admin().Run("kubectl", "get", registrations, "-o", "jsonpath={..caBundle}"); len(strings.Fields(bundles)) != 11 {
-			t.Errorf("apply %s undid a bundle: %s", mode, bundles)
+		if bundles := s.Admin().Run("kubectl", "get", registrations, "-o", "jsonpath={..caBundle} {..service.path}"); len(strings.Fields(bundles)) != 21 {
+			t.Errorf("apply %s undid a bundle or a path: %s", mode, bundles)
 		}
 	}
 

@@ -1,18 +1,27 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/claimcheck/claimcheck/test/cost"
 )
 
 const (
 	claimYAML = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: a\nspec:\n  volumeName: pv\n"
 	claimJSON = `{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "a", "annotations": {"x": "\ud83d\ude00\/"}}}`
+)
+
+var (
+	aliasBomb   = "kind: List\nitems: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", 3000) + "]"
+	nestedLists = strings.Repeat(`{"kind":"List","items":[`, 4900) + strings.Repeat("]}", 4900)
 )
 
 // summarise gives "name@line" for each object, and then each problem.
@@ -64,6 +73,9 @@ func TestForms(t *testing.T) {
 		"no name":               {"apiVersion: v1\nkind: PersistentVolumeClaim", "stdin:1: the PersistentVolumeClaim has no metadata.name"},
 		"a repeated field":      {claimYAML + "  volumeName: other", `stdin:7: invalid YAML: mapping key "volumeName" already defined at line 6`},
 		"a missing marker":      {claimYAML + "apiVersion: v1\nkind: Service", `stdin:7: invalid YAML: mapping key "apiVersion" already defined at line 1; is a "---" missing?`},
+		"a costly quantity":     {claimYAML + "  resources:\n    requests: {storage: '1e-999999999'}", "stdin:8: spec.resources.requests.storage: a quantity may have at most 64 characters, and an exponent of at most 2 digits"},
+		"aliases":               {claimYAML + "---\n" + aliasBomb, "stdin:8: the file's aliases expand it by more than 2445 KiB; write the values out, or split the file"},
+		"nested Lists":          {nestedLists, "stdin:1: Lists are nested more than 8 deep"},
 		"broken YAML":           {claimYAML + "---\na: b\n\tc: d\n---\n" + claimYAML, "a@1 | a@11 | stdin:9: invalid YAML: found a tab character that violates indentation"},
 	} {
 		if got := summarise(test.text); got != test.want {
@@ -89,13 +101,38 @@ func TestFolders(t *testing.T) {
 	}
 }
 
-// FuzzParse holds that no text crashes the reader, and that every line it names is in the text.
+func TestLinksAndPipesInAFolder(t *testing.T) {
+	dir, elsewhere := t.TempDir(), t.TempDir()
+	if err := errors.Join(
+		os.WriteFile(filepath.Join(elsewhere, "a.yaml"), []byte(claimYAML), 0o600),
+		os.Symlink(elsewhere, filepath.Join(dir, "base")), os.Symlink(elsewhere, filepath.Join(dir, "same")), os.Symlink(dir, filepath.Join(elsewhere, "loop")),
+		os.Symlink("absent", filepath.Join(dir, "dangling")), exec.CommandContext(t.Context(), "mkfifo", filepath.Join(dir, "pipe.yaml")).Run(),
+	); err != nil {
+		t.Fatal(err)
+	}
+	documents, problems := Read([]string{dir, filepath.Join(dir, "pipe.yaml")}, nil)
+	const want = "dangling: no such file or directory\npipe.yaml: not a regular file; to read a pipe, name it with -f\npipe.yaml: it did not open within 5s; is it a pipe that nothing writes to?"
+	if got := strings.ReplaceAll(problems.Err().Error(), dir+"/", ""); len(documents) != 1 || got != want {
+		t.Errorf("got %d documents, and:\n%s", len(documents), got)
+	}
+}
+
+// FuzzParse holds that no text crashes the reader or costs out of proportion, and that every line
+// it names is in the text.
 func FuzzParse(f *testing.F) {
 	f.Add(claimYAML + "---\n" + claimJSON)
 	f.Add("apiVersion: v1\nkind: List\nitems: [&a {kind: Namespace, metadata: {name: a, x: 1}}, *a, null]")
+	f.Add(claimYAML + "  resources: {requests: {storage: '1e-999999999', other: 5e9}}")
+	f.Add("a: &a [x, x, x]\nb: &b [*a, *a, *a]\nc: &c {k: *b, l: *b}\nkind: List\nitems: [{<<: *c}, *c, *c]")
+	f.Add(aliasBomb)
+	f.Add(nestedLists)
 	f.Fuzz(func(t *testing.T, text string) {
-		documents, unread := Parse("f", []byte(text))
-		_, undecoded := Objects(documents, IsState)
+		var unread, undecoded Problems
+		cost.Within(t, 64<<20+3000*len(text), func() {
+			var documents []*Document
+			documents, unread = Parse("f", []byte(text))
+			_, undecoded = Objects(documents, IsState)
+		})
 		lines := 2 + len(text) - len(strings.NewReplacer("\n", "", "\r", "", "\u0085", "", "\u2028", "", "\u2029", "").Replace(text))
 		for _, problem := range append(unread, undecoded...) {
 			if problem.Source.Line < 1 || problem.Source.Line > lines {

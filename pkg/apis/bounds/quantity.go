@@ -42,14 +42,14 @@ func (e *QuantityError) Error() string { return e.Path + ": " + errQuantity.Erro
 // CheckQuantities returns a *QuantityError if decoding the JSON into a pointer that newTarget returns
 // would parse a costly quantity. It leaves every other mistake to that decoding.
 func CheckQuantities[Pointer any](encoded []byte, newTarget func() Pointer) error {
-	if !hasCostlyNumber(encoded) {
+	if !HasCostlyNumber(encoded) {
 		return nil
 	}
 	// Only the type tells a quantity from a commit hash such as 1e234567, so this decodes once more.
 	var found error
 	check := json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *resource.Quantity) error {
 		value, err := decoder.ReadValue()
-		if found == nil && hasCostlyNumber(value) {
+		if found == nil && HasCostlyNumber(value) {
 			found = &QuantityError{Path: strings.Join(slices.Collect(decoder.StackPointer().Tokens()), ".")}
 		}
 		return err
@@ -59,9 +59,9 @@ func CheckQuantities[Pointer any](encoded []byte, newTarget func() Pointer) erro
 	return found
 }
 
-// hasCostlyNumber finds a costly quantity among the words that are made like numbers. It is quick,
+// HasCostlyNumber finds a costly quantity among the words that are made like numbers. It is quick,
 // and few inputs have one.
-func hasCostlyNumber(encoded []byte) bool {
+func HasCostlyNumber(encoded []byte) bool {
 	const shortestCostly = len("e999")
 	for start := 0; start < len(encoded); start++ {
 		if !isNumberByte(encoded[start]) {

@@ -24,6 +24,10 @@ func PatternSize(expression string) (int, error) {
 		return 0, err
 	}
 	size := overhead + compiledSize(parsed)
+	// A short program may get a second, faster form with a table for each instruction.
+	if size < onePassSize {
+		size *= 3
+	}
 	if size > MaxPatternSize {
 		return 0, ErrPatternSize
 	}
@@ -33,6 +37,7 @@ func PatternSize(expression string) (int, error) {
 const (
 	instructionSize = 64
 	runeSize        = 8
+	onePassSize     = 1000 * instructionSize
 )
 
 func compiledSize(pattern *syntax.Regexp) int {

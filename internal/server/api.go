@@ -30,10 +30,6 @@ var (
 func newScheme() *runtime.Scheme {
 	s := runtime.NewScheme()
 	utilruntime.Must(reviewv1.AddToScheme(s))
-	// With one version and no storage, the served types are their own internal version.
-	for _, kind := range claims.Reviews() {
-		s.AddKnownTypes(schema.GroupVersion{Group: reviewv1.GroupName, Version: runtime.APIVersionInternal}, kind.New())
-	}
 	utilruntime.Must(s.SetVersionPriority(reviewv1.SchemeGroupVersion))
 	unversioned := schema.GroupVersion{Version: "v1"}
 	metav1.AddToGroupVersion(s, unversioned)
@@ -69,14 +65,18 @@ func newGenericConfig(cluster *clientrest.Config, o *Options) (*genericapiserver
 }
 
 func newAPIServer(stop context.Context, config *genericapiserver.Config, p *parts, o *Options) (*genericapiserver.GenericAPIServer, error) {
-	served := map[string]rest.Storage{}
+	served, reviews := map[string]rest.Storage{}, creators{}
 	for _, kind := range claims.Reviews() {
-		served[kind.Resource()] = registry.NewREST(reviewer{kind, p}, config.Authorization.Authorizer)
+		storage := registry.NewREST(reviewer{kind, p}, config.Authorization.Authorizer)
+		served[kind.Resource()] = storage
+		if err := reviews.add(kind.Resource(), storage); err != nil {
+			return nil, err
+		}
 	}
 	// The library's places are shared by all callers. Those of withLimits are by Tenant.
 	config.MaxRequestsInFlight, config.MaxMutatingRequestsInFlight = 0, 0
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
-		return p.drain.handler(genericapiserver.DefaultBuildHandlerChain(withLimits(api, o.maxReviews, p.shareOf), c))
+		return p.drain.handler(genericapiserver.DefaultBuildHandlerChain(withLimits(reviews.before(api), o.maxReviews, p.shareOf), c))
 	}
 	config.SecureServing.Listener = p.drain.listener(config.SecureServing.Listener)
 	config.AddReadyzChecks(readinessChecks(stop, config, p)...)

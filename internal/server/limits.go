@@ -34,8 +34,7 @@ func withLimits(next http.Handler, maxInFlight int, shareOf func(namespace strin
 			next.ServeHTTP(writer, incoming)
 			return
 		}
-		share := func(func() []byte) string { return shareOf(info.Namespace) }
-		err := limiter.Serve(writer, incoming, share, func(writer http.ResponseWriter, body []byte) error {
+		err := limiter.Serve(writer, incoming, limit.Share{Name: shareOf(info.Namespace)}, func(writer http.ResponseWriter, body []byte) error {
 			if err := checkQuantities(body, limit.IsYAML(incoming)); err != nil {
 				return apierrors.NewBadRequest(err.Error())
 			}

@@ -45,6 +45,7 @@ func TestUnprivilegedUser(t *testing.T) {
 	kit.Contains(t, answer, "Warning: would be denied (CrossTenantVolume)", "allowed: false", s.Text("tenant: solar@"))
 	kit.Lacks(t, answer, "wind", "secret", "turbines", "hidden", "detail", "managedFields")
 	kit.Contains(t, s.Admin().With(question).Run("kubectl", "create", "-f", "-", "-o", "yaml"), "detail:", "wind")
+	kit.Contains(t, s.Metrics(env.Ports), `apiserver_request_total{code="201",component="apiserver",dry_run="",group="review.claimcheck.dev",resource="storageaccessreviews"`)
 	userWith(s, "edit").With(question).Run("kubectl", "create", "-f", "-")
 
 	kit.Contains(t, user.With(strings.Replace(question, s.Text("shop@"), "default", 1)).Expect(1, "kubectl", "create", "-f", "-"), "Forbidden")

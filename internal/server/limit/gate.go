@@ -24,25 +24,25 @@ type gate struct {
 
 	lock   sync.Mutex
 	inside int
-	shares map[string]*share
+	shares map[string]*holding
 }
 
-// share is what one Tenant has in flight.
-type share struct {
+// holding is what one Tenant has in flight.
+type holding struct {
 	places int
 	// heavyTurn lets the Tenant have one heavy request at a time.
 	heavyTurn chan struct{}
 }
 
-func newGate(total int) *gate { return &gate{total: total, shares: map[string]*share{}} }
+func newGate(total int) *gate { return &gate{total: total, shares: map[string]*holding{}} }
 
 // enter takes a place, which leave must give back, or returns a 429.
-func (g *gate) enter(tenant string) (*share, error) {
+func (g *gate) enter(tenant string) (*holding, error) {
 	g.lock.Lock()
 	defer g.lock.Unlock()
 	own := g.shares[tenant]
 	if own == nil {
-		own = &share{heavyTurn: make(chan struct{}, 1)}
+		own = &holding{heavyTurn: make(chan struct{}, 1)}
 	}
 	assured := own.places < assuredPlaces && g.inside < overflow*g.total
 	if !assured && own.places >= g.total-g.inside {

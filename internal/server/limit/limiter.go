@@ -53,26 +53,35 @@ func New(limits Limits) *Limiter {
 // Handler answers a request whose body has been read. It must not keep the body.
 type Handler func(writer http.ResponseWriter, body []byte) error
 
-// Serve hands the request's body to handle. tenantOf gets a function that reads the start of the
-// body, in case it needs that to say whose share the request takes. An error is an API status.
-func (l *Limiter) Serve(writer http.ResponseWriter, request *http.Request, tenantOf func(head func() []byte) string, handle Handler) error {
+// Share says whose share a request takes. One of the two is set.
+type Share struct {
+	Name string
+	// FromBody gets the start of the body. It is only for a caller who can be trusted to send it.
+	FromBody func(head []byte) string
+}
+
+// Serve hands the request's body to handle. An error is an API status.
+func (l *Limiter) Serve(writer http.ResponseWriter, request *http.Request, share Share, handle Handler) error {
 	if request.ContentLength > int64(l.Bytes) {
 		return l.tooManyBytes()
 	}
 	buffer := buffers.Get().(*bytes.Buffer)
 	buffer.Reset()
-	readHead := sync.OnceValue(func() error { return readUpTo(buffer, writer, request, lightBytes) })
-	tenant := tenantOf(func() []byte {
-		_ = readHead() // The error is reported below.
-		return buffer.Bytes()
-	})
-	own, err := l.gate.enter(tenant)
+	if share.FromBody != nil {
+		if err := readUpTo(buffer, writer, request, lightBytes); err != nil {
+			return err
+		}
+		share.Name = share.FromBody(buffer.Bytes())
+	}
+	own, err := l.gate.enter(share.Name)
 	if err != nil {
 		return err
 	}
-	defer l.gate.leave(tenant)
-	if err := readHead(); err != nil {
-		return err
+	defer l.gate.leave(share.Name)
+	if share.FromBody == nil {
+		if err := readUpTo(buffer, writer, request, lightBytes); err != nil {
+			return err
+		}
 	}
 	if buffer.Len() > lightBytes || countValues(buffer.Bytes()) > lightValues || IsYAML(request) {
 		return l.serveHeavy(writer, request, own, buffer, handle)
@@ -83,7 +92,7 @@ func (l *Limiter) Serve(writer http.ResponseWriter, request *http.Request, tenan
 
 // serveHeavy lets a request wait for its own Tenant's turn first, so that each Tenant has one place
 // in the queues that all share. No memory to work in is held while the caller is being waited for.
-func (l *Limiter) serveHeavy(writer http.ResponseWriter, request *http.Request, own *share, buffer *bytes.Buffer, handle Handler) error {
+func (l *Limiter) serveHeavy(writer http.ResponseWriter, request *http.Request, own *holding, buffer *bytes.Buffer, handle Handler) error {
 	waiting, cancel := context.WithTimeout(request.Context(), heavyWait)
 	defer cancel()
 	select {

@@ -14,7 +14,7 @@ import (
 func serve(t *testing.T, l *Limiter, tenant, contentType string, body io.Reader) (string, error) {
 	request, recorder := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", body), httptest.NewRecorder()
 	request.Header.Set("Content-Type", contentType)
-	err := l.Serve(recorder, request, func(func() []byte) string { return tenant }, func(writer http.ResponseWriter, body []byte) error {
+	err := l.Serve(recorder, request, Share{Name: tenant}, func(writer http.ResponseWriter, body []byte) error {
 		_, err := writer.Write(body)
 		return err
 	})

@@ -6,6 +6,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"iter"
 	"slices"
@@ -69,7 +70,7 @@ func sign(key []byte, number int64) string {
 	mac := hmac.New(sha256.New, key)
 	text := strconv.FormatInt(number, 10)
 	mac.Write([]byte(text))
-	return fmt.Sprintf("%s-%x", text, mac.Sum(nil)[:16])
+	return text + "-" + hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
 // verify returns 0 for anything but a token signed with the key.

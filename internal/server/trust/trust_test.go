@@ -117,7 +117,7 @@ func TestTokensAreReplaced(t *testing.T) {
 		"when a replica starts":       func(c *cluster, _ *Paths, _ string) { c.sync(newPaths()) },
 		"after a replica's first use": func(_ *cluster, p *Paths, token string) { p.called = false; p.Accepts(token) },
 		"when a sync drops the paths": func(c *cluster, _ *Paths, _ string) {
-			time.Sleep(time.Second)
+			time.Sleep(time.Minute)
 			c.registration = newRegistration("none")
 		},
 	} {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,29 +91,15 @@ func isOfKind(object engine.Object, kind *kinds.Kind) bool {
 	return given.Kind == kind.Name && slices.Contains(kind.APIVersions, given.APIVersion)
 }
 
-// shareOfRequest reads the namespace from the start of an AdmissionReview, where kube-apiserver
-// writes it just before the operation.
+// shareOfRequest finds the namespace at the start of an AdmissionReview, where kube-apiserver writes
+// it just before the operation. No name can pass for either key, since its quotes are escaped.
 func (w *webhooks) shareOfRequest(head []byte) string {
-	const requestDepth = 2
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(head), jsontext.AllowDuplicateNames(true))
-	for {
-		token, err := decoder.ReadToken()
-		if err != nil {
-			// Only a name of absurd length hides the namespace, and all who send one share this.
-			return "unreadable"
-		}
-		if _, position := decoder.StackIndex(decoder.StackDepth()); decoder.StackDepth() != requestDepth || position%2 == 0 || token.Kind() != '"' {
-			continue
-		}
-		switch token.String() {
-		case "operation":
-			return w.ShareOf("")
-		case "namespace":
-			if namespace, err := decoder.ReadToken(); err == nil {
-				return w.ShareOf(namespace.String())
-			}
-		default:
-			_ = decoder.SkipValue() // The next read fails too.
-		}
+	beforeOperation, _, found := bytes.Cut(head, []byte(`"operation":`))
+	if !found {
+		// Only a name of absurd length hides the operation, and all who send one share this.
+		return "unreadable"
 	}
+	_, rest, _ := bytes.Cut(beforeOperation, []byte(`"namespace":"`))
+	namespace, _, _ := bytes.Cut(rest, []byte(`"`))
+	return w.ShareOf(string(namespace))
 }

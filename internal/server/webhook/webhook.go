@@ -113,8 +113,7 @@ func (w *webhooks) ServeHTTP(writer http.ResponseWriter, incoming *http.Request)
 		reject(writer, apierrors.NewUnauthorized("only kube-apiserver may call the webhooks"))
 		return
 	}
-	share := func(head func() []byte) string { return w.shareOfRequest(head()) }
-	err := w.limiter.Serve(writer, incoming, share, func(writer http.ResponseWriter, body []byte) error {
+	err := w.limiter.Serve(writer, incoming, limit.Share{FromBody: w.shareOfRequest}, func(writer http.ResponseWriter, body []byte) error {
 		return w.admit(incoming.Context(), writer, route, body)
 	})
 	if refused, ok := errors.AsType[*apierrors.StatusError](err); ok {

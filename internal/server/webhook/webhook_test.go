@@ -59,8 +59,8 @@ func TestARequestTakesTheShareOfItsNamespace(t *testing.T) {
 	w := newHandler().(*webhooks)
 	for body, want := range map[string]string{
 		claimReview: "shop",
-		`{"request":{"name":"namespace","kind":{"namespace":"x"},"namespace":"shop","object":{"metadata":`: "shop",
-		`{"request":{"name":"pv","operation":"UPDATE","object":{"namespace":"shop"}}}`:                     "",
+		`{"request":{"name":"\"namespace\":\"x\"","namespace":"shop","operation":"CREATE","object":{`: "shop",
+		`{"request":{"name":"pv","operation":"UPDATE","object":{"namespace":"shop"}}}`:                "",
 		`{"request":{"name":"xxxxxxxx`: "unreadable",
 	} {
 		if got := w.shareOfRequest([]byte(body)); got != want {

@@ -63,11 +63,15 @@ func CheckQuantities[Pointer any](encoded []byte, newTarget func() Pointer) erro
 // and few inputs have one.
 func HasCostlyNumber(encoded []byte) bool {
 	const shortestCostly = len("e999")
-	for start := 0; start < len(encoded); start++ {
-		if !isNumberByte(encoded[start]) {
+	// No costly number is short enough to hide between two of these steps.
+	for at := 0; at < len(encoded); at += shortestCostly {
+		if !isNumberByte(encoded[at]) {
 			continue
 		}
-		end := start
+		start, end := at, at
+		for start > 0 && isNumberByte(encoded[start-1]) {
+			start--
+		}
 		for end < len(encoded) && isNumberByte(encoded[end]) {
 			end++
 		}
@@ -75,7 +79,7 @@ func HasCostlyNumber(encoded []byte) bool {
 		if startsWord && end-start >= shortestCostly && CheckQuantity(string(encoded[start:min(end, start+maxQuantityLength+1)])) != nil {
 			return true
 		}
-		start = end
+		at = end
 	}
 	return false
 }

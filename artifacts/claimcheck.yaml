@@ -55,6 +55,12 @@ rules:
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list, watch]}
   - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [get, list, watch]}
+  # What only a review reads, to forecast Kubernetes' own admission and the outlook.
+  - {apiGroups: [""], resources: [resourcequotas, limitranges, persistentvolumes, nodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list]}
+  - {apiGroups: [snapshot.storage.k8s.io], resources: [volumesnapshots], verbs: [get]}
   # To see what Capsule does here.
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [list, watch]}
   - apiGroups: [apiextensions.k8s.io]
@@ -64,9 +70,9 @@ rules:
   - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   # To label volumes, and to hold them.
-  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
   # To see which claims wait for a volume, and to have the binder look at one again.
-  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch, patch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [watch, patch]}
   # The webhooks' paths and the CA bundles.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -87,7 +93,7 @@ metadata:
     app.kubernetes.io/version: "v0.1.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
-  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews], verbs: [create]}
+  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews], verbs: [create]}
 ---
 # "inspect" reveals any Tenant's rules and any volume's owner. It counts only in a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -98,7 +104,7 @@ metadata:
     app.kubernetes.io/name: claimcheck
     app.kubernetes.io/version: "v0.1.0"
 rules:
-  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews], verbs: [create, inspect]}
+  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews], verbs: [create, inspect]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -23,6 +23,8 @@ type Cluster interface {
 	Reviewer
 	// MayInspect reports whether questions may name a subject, assume and trace.
 	MayInspect(context.Context) (bool, error)
+	// DryRun sends the creation or update to kube-apiserver, and returns its message if that refuses.
+	DryRun(ctx context.Context, object engine.Object, update bool) (refusal string, _ error)
 	// Get returns nil if there is no such object.
 	Get(ctx context.Context, kind *kinds.Kind, namespace, name string) (engine.Object, error)
 	// List takes "" for all namespaces, and returns objects in the order of their names.
@@ -42,18 +44,25 @@ type Answer struct {
 	Admitted engine.Object
 }
 
-// Review asks about the question's object, in the object's own namespace. Groups without a user
-// stand for any member.
-func Review(ctx context.Context, cluster Reviewer, q claims.Question) (Answer, error) {
-	if len(q.Groups) > 0 {
-		q.User = cmp.Or(q.User, anyone.Username)
+func answerFor(asked engine.Object, answer claims.Answer) Answer {
+	return Answer{answer, cmp.Or(answer.Mutated, asked)}
+}
+
+// withAnyMember lets groups without a user stand for any member.
+func withAnyMember(subject reviewv1.Inspection) reviewv1.Inspection {
+	if len(subject.Groups) > 0 {
+		subject.User = cmp.Or(subject.User, anyone.Username)
 	}
-	q.Namespace = q.Object.GetNamespace()
+	return subject
+}
+
+// Policy asks what the webhooks would do with the question's object, in the object's own namespace.
+func Policy(ctx context.Context, cluster Reviewer, q claims.Question) (Answer, error) {
+	q.Namespace, q.Inspection, q.Extent = q.Object.GetNamespace(), withAnyMember(q.Inspection), reviewv1.Extent{PolicyOnly: true}
 	kind := claims.Of(q.Object).Review()
 	answered, err := cluster.Review(ctx, kind, kind.Ask(q))
 	if err != nil {
 		return Answer{Admitted: q.Object}, err
 	}
-	answer := kind.AnswerOf(answered)
-	return Answer{answer, cmp.Or(answer.Mutated, q.Object)}, nil
+	return answerFor(q.Object, kind.AnswerOf(answered)), nil
 }

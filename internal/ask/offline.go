@@ -19,10 +19,10 @@ import (
 // anyone is an authenticated user of whom nothing else is known.
 var anyone = authenticationv1.UserInfo{Username: "claimcheck:any-user", Groups: []string{user.AllAuthenticated}}
 
-type local struct{ engine *engine.Engine }
+type local struct{ responder claims.Responder }
 
-// Local answers reviews with an engine of this process.
-func Local(e *engine.Engine) Reviewer { return local{e} }
+// Local answers reviews in this process.
+func Local(responder claims.Responder) Reviewer { return local{responder} }
 
 type offline struct {
 	Reviewer
@@ -43,11 +43,11 @@ func Offline(objects []engine.Object, options engine.Options) Cluster {
 		}
 		byScope[key][object.GetName()] = object
 	}
-	return &offline{Local(engine.New(state.Over(nil), options)), byScope}
+	return &offline{Local(claims.Responder{Engine: engine.New(nil, options), Cluster: state.Over(nil)}), byScope}
 }
 
 func (c local) Review(ctx context.Context, kind claims.Review, review reviewv1.Review) (reviewv1.Review, error) {
-	return review, claims.Respond(ctx, c.engine, anyone, kind, review)
+	return review, c.responder.Respond(ctx, anyone, kind, review)
 }
 
 func (c *offline) MayInspect(context.Context) (bool, error) { return true, nil }

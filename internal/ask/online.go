@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,6 +22,8 @@ type online struct {
 	// client posts reviews, and reads any other path as JSON.
 	client rest.Interface
 	access authorizationclient.SelfSubjectAccessReviewInterface
+	// forbidden holds each dryRunScope in which RBAC has refused a dry run.
+	forbidden sync.Map
 }
 
 // Online returns the cluster behind the config.
@@ -34,7 +37,7 @@ func newOnline(config *rest.Config) (*online, error) {
 	if err := errors.Join(reviewsErr, authorizationErr); err != nil {
 		return nil, err
 	}
-	return &online{reviews.RESTClient(), authorization.SelfSubjectAccessReviews()}, nil
+	return &online{client: reviews.RESTClient(), access: authorization.SelfSubjectAccessReviews()}, nil
 }
 
 var strictly = metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
@@ -43,16 +46,16 @@ func (c *online) Review(ctx context.Context, kind claims.Review, review reviewv1
 	answered := kind.New()
 	err := c.client.Post().Namespace(review.GetNamespace()).Resource(kind.Resource()).
 		VersionedParams(&strictly, scheme.ParameterCodec).Body(review).Do(ctx).Into(answered)
-	return answered, explainReview(err, review.GetNamespace(), review.NeedsInspect())
+	return answered, explainReview(err, kind, review.GetNamespace(), review.NeedsInspect())
 }
 
 // GrantInspect says how to get the verb "inspect".
 const GrantInspect = "an administrator can grant it: kubectl create clusterrolebinding NAME --clusterrole=claimcheck-inspect --user=USER"
 
-func explainReview(err error, namespace string, inspects bool) error {
+func explainReview(err error, kind claims.Review, namespace string, inspects bool) error {
 	switch {
 	case apierrors.IsNotFound(err):
-		return fmt.Errorf("claimcheck is not installed in this cluster, which does not serve %s; install its chart, or work offline with --state", reviewv1.SchemeGroupVersion)
+		return fmt.Errorf("claimcheck is not installed in this cluster, or is older than this plugin: %s.%s is not served; install its chart, or work offline with --state", kind.Resource(), reviewv1.GroupName)
 	case apierrors.IsServiceUnavailable(err):
 		return fmt.Errorf("claimcheck is installed but does not answer; see `kubectl describe apiservice v1alpha1.%s`: %w", reviewv1.GroupName, err)
 	case apierrors.IsForbidden(err) && inspects:

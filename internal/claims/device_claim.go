@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/claimcheck/claimcheck/internal/forecast/admission"
+	"github.com/claimcheck/claimcheck/internal/forecast/outlook"
+
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/claimcheck/claimcheck/internal/forecast"
@@ -31,12 +34,21 @@ func ForDeviceClasses(names ...string) *resourcev1.ResourceClaim {
 // resourceClaim describes ResourceClaims.
 type resourceClaim struct{ deviceRequests }
 
-func (resourceClaim) API() *kinds.Kind    { return kinds.ResourceClaim }
-func (resourceClaim) Judge() engine.Judge { return engine.ResourceClaims }
+func (resourceClaim) API() *kinds.Kind           { return kinds.ResourceClaim }
+func (resourceClaim) Judge() engine.Judge        { return engine.ResourceClaims }
+func (resourceClaim) Admission() admission.Rules { return admission.ResourceClaims }
 
 func (resourceClaim) Submit(_ context.Context, _ engine.State, request *engine.ClaimRequest) error {
-	request.Object = forecast.SubmitResourceClaim(request.Object.(*resourcev1.ResourceClaim), request.Namespace)
+	stored, isUpdate := request.Old.(*resourcev1.ResourceClaim)
+	request.Object = forecast.SubmitResourceClaim(request.Object.(*resourcev1.ResourceClaim), stored, request.Namespace)
+	if isUpdate {
+		request.Old = forecast.SubmitResourceClaim(stored, stored, request.Namespace)
+	}
 	return nil
+}
+
+func (resourceClaim) Outlook(ctx context.Context, stock *outlook.Stock, admitted engine.Object, _ *Question) (outlook.Outlook, error) {
+	return stock.Devices(ctx, admitted.(*resourcev1.ResourceClaim))
 }
 
 func (resourceClaim) Changes(submitted, admitted engine.Object) []Change {
@@ -48,12 +60,20 @@ func (resourceClaim) Offspring(engine.Object) (engine.Object, string) { return n
 // resourceClaimTemplate describes ResourceClaimTemplates.
 type resourceClaimTemplate struct{ deviceRequests }
 
-func (resourceClaimTemplate) API() *kinds.Kind    { return kinds.ResourceClaimTemplate }
-func (resourceClaimTemplate) Judge() engine.Judge { return engine.ResourceClaimTemplates }
+func (resourceClaimTemplate) API() *kinds.Kind           { return kinds.ResourceClaimTemplate }
+func (resourceClaimTemplate) Judge() engine.Judge        { return engine.ResourceClaimTemplates }
+func (resourceClaimTemplate) Admission() admission.Rules { return admission.ResourceClaimTemplates }
 
 func (resourceClaimTemplate) Submit(_ context.Context, _ engine.State, request *engine.ClaimRequest) error {
 	request.Object = forecast.SubmitTemplate(request.Object.(*resourcev1.ResourceClaimTemplate), request.Namespace)
+	if stored, isUpdate := request.Old.(*resourcev1.ResourceClaimTemplate); isUpdate {
+		request.Old = forecast.SubmitTemplate(stored, request.Namespace)
+	}
 	return nil
+}
+
+func (resourceClaimTemplate) Outlook(ctx context.Context, stock *outlook.Stock, admitted engine.Object, _ *Question) (outlook.Outlook, error) {
+	return stock.Template(ctx, admitted.(*resourcev1.ResourceClaimTemplate))
 }
 
 func (resourceClaimTemplate) Changes(submitted, admitted engine.Object) []Change {
@@ -69,16 +89,30 @@ type deviceRequests struct{}
 
 func (deviceRequests) Review() SingleReview { return deviceClassReview{} }
 
+// Stages leaves an update to Kubernetes, which refuses any change to the requests.
+func (deviceRequests) Stages(update bool) engine.Stage {
+	if update {
+		return engine.Mutate
+	}
+	return engine.Admit
+}
+
+func (deviceRequests) IsSentForMutation(request *engine.ClaimRequest) bool {
+	return slices.Contains(classNames(request.Object), "")
+}
+
 func (deviceRequests) Assume(claim engine.Object, from *memory.Objects, into *reviewv1.Assumptions) {
 	names := classNames(claim)
-	into.DeviceClasses = classesAmong(from.DeviceClasses, names, slices.Contains(names, ""))
+	into.DeviceClasses = addClasses(into.DeviceClasses, from.DeviceClasses, names, slices.Contains(names, ""))
 }
 
 func (deviceRequests) MustBeReplaced(written, stored engine.Object) bool {
 	return !slices.EqualFunc(classNames(written), classNames(stored), func(a, b string) bool { return !contradict(a, b) })
 }
 
-func (deviceRequests) Apply(_, _ engine.Object) (engine.Object, error) { return nil, nil }
+func (deviceRequests) Apply(written, stored engine.Object) (engine.Object, error) {
+	return forecast.ApplyDeviceRequests(written, stored), nil
+}
 
 func (deviceRequests) AsCreated(stored engine.Object) (engine.Object, string) {
 	return stored, workload.ResourceClaimController

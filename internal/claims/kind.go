@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/claimcheck/claimcheck/internal/forecast/admission"
+	"github.com/claimcheck/claimcheck/internal/forecast/outlook"
+
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
@@ -21,6 +24,14 @@ type Kind interface {
 	API() *kinds.Kind
 	// Judge is its policy.
 	Judge() engine.Judge
+	// Stages are the webhooks that judge its creation or its update.
+	Stages(update bool) engine.Stage
+	// IsSentForMutation is the matchCondition of its mutating webhook, whose refusals come before Kubernetes' own.
+	IsSentForMutation(*engine.ClaimRequest) bool
+	// Admission is what Kubernetes itself demands of it.
+	Admission() admission.Rules
+	// Outlook hands the admitted claim what it needs from the stock.
+	Outlook(ctx context.Context, stock *outlook.Stock, admitted engine.Object, q *Question) (outlook.Outlook, error)
 	// Review is the kind of review that asks about it.
 	Review() SingleReview
 
@@ -33,7 +44,7 @@ type Kind interface {
 
 	// MustBeReplaced reports whether the manifest asks for a class or volume that no update can give.
 	MustBeReplaced(written, stored engine.Object) bool
-	// Apply returns the update that applying the manifest makes, or nil if no update is judged.
+	// Apply returns the update that applying the manifest makes.
 	Apply(written, stored engine.Object) (engine.Object, error)
 	// AsCreated returns a stored claim as it was created, and the controller that makes such claims for Pods.
 	AsCreated(stored engine.Object) (claim engine.Object, controller string)
@@ -76,12 +87,20 @@ func All() []Kind { return all }
 // Of returns nil for an object that is no claim.
 func Of(object runtime.Object) Kind { return byType[reflect.TypeOf(object)] }
 
-// Assumptions returns those of the objects that can bear on a review of the claim.
-func Assumptions(claim engine.Object, from *memory.Objects) *reviewv1.Assumptions {
+// Assumptions returns those of the objects that can bear on the admission of a namespace's claims.
+func Assumptions(from *memory.Objects, namespace string, asked ...engine.Object) *reviewv1.Assumptions {
 	assume := &reviewv1.Assumptions{}
-	if namespace := from.Namespaces[claim.GetNamespace()]; namespace != nil {
-		assume.NamespaceLabels, assume.NamespaceAnnotations = namespace.Labels, namespace.Annotations
+	if written := from.Namespaces[namespace]; written != nil {
+		assume.NamespaceLabels, assume.NamespaceAnnotations = written.Labels, written.Annotations
 	}
-	Of(claim).Assume(claim, from, assume)
+	for _, quota := range from.Quotas[namespace] {
+		assume.ResourceQuotas = append(assume.ResourceQuotas, *quota)
+	}
+	for _, limitRange := range from.LimitRanges[namespace] {
+		assume.LimitRanges = append(assume.LimitRanges, *limitRange)
+	}
+	for _, claim := range asked {
+		Of(claim).Assume(claim, from, assume)
+	}
 	return assume
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/claimcheck/claimcheck/internal/state"
+
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -20,7 +22,7 @@ type Review interface {
 
 	validate(reviewv1.Review) field.ErrorList
 	// answer replaces the status of a valid review.
-	answer(context.Context, *engine.Engine, authenticationv1.UserInfo, reviewv1.Review) error
+	answer(context.Context, Responder, authenticationv1.UserInfo, reviewv1.Review) error
 }
 
 // SingleReview is a kind of review that asks about one claim.
@@ -30,6 +32,8 @@ type SingleReview interface {
 	Ask(Question) reviewv1.Review
 	// AnswerOf reads an answered review.
 	AnswerOf(reviewv1.Review) Answer
+	// fill puts the question into an item of a set.
+	fill(*reviewv1.ClaimSetItem, *Question)
 }
 
 // Reviews returns every kind of review.
@@ -39,14 +43,20 @@ func Reviews() (reviews []Review) {
 			reviews = append(reviews, kind.Review())
 		}
 	}
-	return reviews
+	return append(reviews, SetReview)
 }
 
-// Respond validates the review that caller asks, and replaces its status. The server and the
-// offline plugin both answer this way.
-func Respond(ctx context.Context, e *engine.Engine, caller authenticationv1.UserInfo, kind Review, review reviewv1.Review) error {
+// Responder answers reviews. The server and the offline plugin both answer this way.
+type Responder struct {
+	// Engine is made to read Cluster, whatever state it has.
+	Engine  *engine.Engine
+	Cluster state.Cluster
+}
+
+// Respond validates the review that caller asks, and replaces its status.
+func (r Responder) Respond(ctx context.Context, caller authenticationv1.UserInfo, kind Review, review reviewv1.Review) error {
 	if errs := kind.validate(review); len(errs) > 0 {
 		return validation.Invalid(reviewv1.SchemeGroupVersion.WithKind(kind.Kind()).GroupKind(), review.GetName(), errs)
 	}
-	return kind.answer(ctx, e, caller, review)
+	return kind.answer(ctx, r, caller, review)
 }

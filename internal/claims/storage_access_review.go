@@ -6,11 +6,11 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/review/validation"
-	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 type storageAccessReview struct{}
@@ -20,37 +20,58 @@ func (storageAccessReview) Resource() string     { return reviewv1.StorageAccess
 func (storageAccessReview) New() reviewv1.Review { return &reviewv1.StorageAccessReview{} }
 
 func (storageAccessReview) Ask(q Question) reviewv1.Review {
-	review := &reviewv1.StorageAccessReview{Spec: reviewv1.StorageAccessReviewSpec{Claim: asVolumeClaim(q.Object), Inspection: q.Inspection}}
-	review.Namespace = q.Namespace
-	review.Spec.OldClaim, _ = q.Old.(*corev1.PersistentVolumeClaim)
-	if q.Update {
-		review.Spec.Operation = admissionv1.Update
-	}
-	return review
+	return &reviewv1.StorageAccessReview{ObjectMeta: metav1.ObjectMeta{Namespace: q.Namespace}, Spec: storageSpec(&q)}
+}
+
+func (storageAccessReview) fill(item *reviewv1.ClaimSetItem, q *Question) {
+	item.Storage = new(storageSpec(q))
 }
 
 func (storageAccessReview) AnswerOf(review reviewv1.Review) Answer {
-	status := &review.(*reviewv1.StorageAccessReview).Status
-	answer := Answer{Verdict: status.Verdict}
-	if status.Claim != nil {
-		answer.Mutated = status.Claim
-	}
-	return answer
+	return storageAnswer(&review.(*reviewv1.StorageAccessReview).Status)
 }
 
 func (storageAccessReview) validate(review reviewv1.Review) field.ErrorList {
 	return validation.StorageAccessReview(review.(*reviewv1.StorageAccessReview))
 }
 
-func (storageAccessReview) answer(ctx context.Context, e *engine.Engine, caller authenticationv1.UserInfo, object reviewv1.Review) error {
+func (storageAccessReview) answer(ctx context.Context, r Responder, caller authenticationv1.UserInfo, object reviewv1.Review) error {
 	review := object.(*reviewv1.StorageAccessReview)
-	spec := &review.Spec
-	q := Question{Namespace: review.Namespace, Object: spec.Claim, Update: spec.Operation == admissionv1.Update, Inspection: spec.Inspection}
+	answer, err := r.answerOne(ctx, caller, review.Namespace, storageQuestion(&review.Spec))
+	review.Status = storageStatus(&answer)
+	return err
+}
+
+func storageSpec(q *Question) reviewv1.StorageAccessReviewSpec {
+	spec := reviewv1.StorageAccessReviewSpec{Claim: asVolumeClaim(q.Object), DataSourceComing: q.DataSourceComing, Extent: q.Extent, Inspection: q.Inspection}
+	spec.OldClaim, _ = q.Old.(*corev1.PersistentVolumeClaim)
+	if q.Update {
+		spec.Operation = admissionv1.Update
+	}
+	return spec
+}
+
+func storageQuestion(spec *reviewv1.StorageAccessReviewSpec) Question {
+	q := Question{
+		Object: spec.Claim, Update: spec.Operation == admissionv1.Update,
+		DataSourceComing: spec.DataSourceComing, Extent: spec.Extent, Inspection: spec.Inspection,
+	}
 	if spec.OldClaim != nil {
 		q.Old = spec.OldClaim
 	}
-	answered, err := answer(ctx, e, caller, q)
-	review.Status = reviewv1.StorageAccessReviewStatus{Verdict: answered.Verdict}
-	review.Status.Claim, _ = answered.Mutated.(*corev1.PersistentVolumeClaim)
-	return err
+	return q
+}
+
+func storageStatus(answer *Answer) reviewv1.StorageAccessReviewStatus {
+	status := reviewv1.StorageAccessReviewStatus{Verdict: answer.Verdict}
+	status.Claim, _ = answer.Mutated.(*corev1.PersistentVolumeClaim)
+	return status
+}
+
+func storageAnswer(status *reviewv1.StorageAccessReviewStatus) (answer Answer) {
+	answer.Verdict = status.Verdict
+	if status.Claim != nil {
+		answer.Mutated = status.Claim
+	}
+	return answer
 }

@@ -8,9 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	binder "k8s.io/component-helpers/storage/volume"
 
 	"github.com/claimcheck/claimcheck/internal/forecast"
+	"github.com/claimcheck/claimcheck/internal/forecast/admission"
+	"github.com/claimcheck/claimcheck/internal/forecast/outlook"
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
@@ -30,9 +33,39 @@ func ForStorageClass(name string) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: &name}}
 }
 
-func (volumeClaim) API() *kinds.Kind     { return kinds.PersistentVolumeClaim }
-func (volumeClaim) Judge() engine.Judge  { return engine.VolumeClaims }
-func (volumeClaim) Review() SingleReview { return storageAccessReview{} }
+func (volumeClaim) API() *kinds.Kind           { return kinds.PersistentVolumeClaim }
+func (volumeClaim) Judge() engine.Judge        { return engine.VolumeClaims }
+func (volumeClaim) Review() SingleReview       { return storageAccessReview{} }
+func (volumeClaim) Admission() admission.Rules { return admission.VolumeClaims }
+func (volumeClaim) Stages(bool) engine.Stage   { return engine.Admit }
+
+func (volumeClaim) IsSentForMutation(request *engine.ClaimRequest) bool {
+	spec := &asVolumeClaim(request.Object).Spec
+	if old, isUpdate := request.Old.(*corev1.PersistentVolumeClaim); isUpdate {
+		return !equality.Semantic.DeepEqual(spec.Selector, old.Spec.Selector) || spec.StorageClassName == nil && old.Spec.StorageClassName != nil
+	}
+	return spec.Selector != nil || spec.VolumeName != "" || spec.StorageClassName == nil || request.ClassFilledIn
+}
+
+func (volumeClaim) Outlook(ctx context.Context, stock *outlook.Stock, admitted engine.Object, q *Question) (outlook.Outlook, error) {
+	return stock.Volume(ctx, asVolumeClaim(admitted), q.DataSourceComing)
+}
+
+// namedVolumes returns those that answering the questions will read.
+func namedVolumes(questions []Question, assume *reviewv1.Assumptions) []string {
+	names := sets.New[string]()
+	for i := range questions {
+		if claim, ok := questions[i].Object.(*corev1.PersistentVolumeClaim); ok && !questions[i].Update {
+			names.Insert(claim.Spec.VolumeName)
+		}
+	}
+	if assume != nil && assume.Applied {
+		for _, volume := range assume.AllVolumes() {
+			names.Insert(volume.Name)
+		}
+	}
+	return names.Delete("").UnsortedList()
+}
 
 func (volumeClaim) Submit(ctx context.Context, state engine.State, request *engine.ClaimRequest) error {
 	return forecast.SubmitVolumeClaim(ctx, state, request)
@@ -53,22 +86,30 @@ func (volumeClaim) Changes(submitted, admitted engine.Object) (changes []Change)
 
 func (volumeClaim) Assume(object engine.Object, from *memory.Objects, into *reviewv1.Assumptions) {
 	claim := asVolumeClaim(object)
-	into.Volume = from.Volumes[claim.Spec.VolumeName]
+	if volume := from.Volumes[claim.Spec.VolumeName]; volume != nil {
+		into.Volumes = append(into.Volumes, *volume)
+	}
 	name, named := engine.StorageClassOf(claim)
-	into.StorageClasses = classesAmong(from.StorageClasses, []string{name}, !named)
+	into.StorageClasses = addClasses(into.StorageClasses, from.StorageClasses, []string{name}, !named)
 }
 
-// classesAmong returns those of the named classes that exist, or all if a default may pick any.
-func classesAmong[T any](classes map[string]*T, names []string, defaulted bool) (found []T) {
+// addClasses adds those of the named classes that exist, or all if a default may pick any.
+func addClasses[T any, P interface {
+	*T
+	metav1.Object
+}](assumed []T, classes map[string]*T, names []string, defaulted bool) []T {
+	if len(assumed) == len(classes) {
+		return assumed
+	}
 	if defaulted {
-		names = slices.Sorted(maps.Keys(classes))
+		assumed, names = nil, slices.Sorted(maps.Keys(classes))
 	}
 	for _, name := range names {
-		if class := classes[name]; class != nil {
-			found = append(found, *class)
+		if classes[name] != nil && (defaulted || !slices.ContainsFunc(assumed, func(class T) bool { return P(&class).GetName() == name })) {
+			assumed = append(assumed, *classes[name])
 		}
 	}
-	return found
+	return assumed
 }
 
 func (volumeClaim) MustBeReplaced(written, stored engine.Object) bool {

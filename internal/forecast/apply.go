@@ -1,16 +1,20 @@
 package forecast
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // lastManifest is what kubectl apply noted last time. It removes what that had and the new one lacks.
@@ -61,6 +65,19 @@ func ApplyVolumeClaim(written, stored *corev1.PersistentVolumeClaim) (*corev1.Pe
 	return &applied, err
 }
 
+// ApplyDeviceRequests returns the update that kubectl apply would send for a stored ResourceClaim
+// or template. Their lists are replaced whole, so the spec is the written one.
+func ApplyDeviceRequests(written, stored engine.Object) engine.Object {
+	applied := written.DeepCopyObject().(engine.Object)
+	meta := metav1.ObjectMeta{Labels: stored.GetLabels(), Annotations: stored.GetAnnotations()}
+	applyMetadata(&meta, written)
+	applied.SetLabels(meta.Labels)
+	applied.SetAnnotations(meta.Annotations)
+	applied.SetFinalizers(stored.GetFinalizers())
+	applied.SetResourceVersion(stored.GetResourceVersion())
+	return applied
+}
+
 func applyVolume(written, stored *corev1.PersistentVolume) (*corev1.PersistentVolume, error) {
 	applied := *stored
 	applyMetadata(&applied, written)
@@ -69,17 +86,26 @@ func applyVolume(written, stored *corev1.PersistentVolume) (*corev1.PersistentVo
 	return &applied, err
 }
 
-// applyClass applies only metadata: the engine reads nothing else of a class. stored may be nil.
-func applyClass[T any, P interface {
-	*T
-	metav1.Object
-}](written, stored P) P {
+// applyStorageClass applies the little that can change. stored may be nil.
+func applyStorageClass(written, stored *storagev1.StorageClass) *storagev1.StorageClass {
 	if stored == nil {
 		return written
 	}
-	applied := P(new(*stored))
-	applyMetadata(applied, written)
-	return applied
+	applied := *stored
+	applyMetadata(&applied, written)
+	applied.AllowVolumeExpansion = cmp.Or(written.AllowVolumeExpansion, stored.AllowVolumeExpansion)
+	return &applied
+}
+
+// applyDeviceClass takes the written spec whole. stored may be nil.
+func applyDeviceClass(written, stored *resourcev1.DeviceClass) *resourcev1.DeviceClass {
+	if stored == nil {
+		return written
+	}
+	applied := *stored
+	applyMetadata(&applied, written)
+	applied.Spec = written.Spec
+	return &applied
 }
 
 func applyTenant(written, stored *tenant.Tenant) *tenant.Tenant {

@@ -5,36 +5,37 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/claimcheck/claimcheck/internal/state"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// Assuming returns an engine that sees the assumed objects in place of the real ones.
-func Assuming(ctx context.Context, e *engine.Engine, namespace string, assume *reviewv1.Assumptions) (*engine.Engine, error) {
-	if assume == nil {
-		return e, nil
-	}
-	a := &assumer{engine: e, applies: assume.Applied}
+// Assuming returns a cluster that has the assumed objects in place of the real ones.
+func Assuming(ctx context.Context, e *engine.Engine, actual state.Cluster, namespace string, assume *reviewv1.Assumptions) (state.Cluster, error) {
+	a := &assumer{engine: e, actual: actual, applies: assume.Applied}
 	err := errors.Join(
-		a.namespace(ctx, namespace, assume), a.volume(ctx, assume.Volume), a.tenant(ctx, assume),
-		a.storageClasses(ctx, assume.StorageClasses), a.deviceClasses(ctx, assume.DeviceClasses),
+		a.namespace(ctx, namespace, assume), a.volumes(ctx, assume), a.tenant(ctx, assume),
+		a.storageClasses(ctx, assume.StorageClasses), a.deviceClasses(ctx, assume.DeviceClasses), a.limits(ctx, namespace, assume),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("spec.assume: %w", err)
 	}
-	return e.WithState(a.assumed.Over(e.State())), nil
+	return a.assumed.Over(actual), nil
 }
 
 type assumer struct {
 	engine  *engine.Engine
+	actual  state.Cluster
 	applies bool
 	assumed memory.Objects
 }
@@ -52,7 +53,7 @@ func (a *assumer) namespace(ctx context.Context, name string, assume *reviewv1.A
 	if assume.NamespaceLabels == nil && len(assume.NamespaceAnnotations) == 0 {
 		return nil
 	}
-	stored, err := a.engine.State().Namespace(ctx, name)
+	stored, err := a.actual.Namespace(ctx, name)
 	namespace := *cmp.Or(stored, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	namespace.Labels = labels.Merge(namespace.Labels, assume.NamespaceLabels)
 	namespace.Annotations = labels.Merge(namespace.Annotations, assume.NamespaceAnnotations)
@@ -60,22 +61,46 @@ func (a *assumer) namespace(ctx context.Context, name string, assume *reviewv1.A
 	return err
 }
 
-func (a *assumer) volume(ctx context.Context, volume *corev1.PersistentVolume) error {
-	if volume == nil {
+func (a *assumer) volumes(ctx context.Context, assume *reviewv1.Assumptions) error {
+	for _, volume := range assume.AllVolumes() {
+		stored, err := underlying(ctx, a, volume.Name, a.actual.Volume)
+		if stored != nil {
+			volume, err = applyVolume(volume, stored)
+		}
+		if err != nil {
+			return err
+		}
+		a.assumed.Add(volume)
+	}
+	return nil
+}
+
+// limits keeps what is known to be used of a quota, as long as its scopes stay the same.
+func (a *assumer) limits(ctx context.Context, namespace string, assume *reviewv1.Assumptions) error {
+	for _, limitRange := range assume.LimitRanges {
+		limitRange.Namespace = namespace
+		a.assumed.Add(&limitRange)
+	}
+	if len(assume.ResourceQuotas) == 0 {
 		return nil
 	}
-	stored, err := underlying(ctx, a, volume.Name, a.engine.State().Volume)
-	if stored != nil {
-		volume, err = applyVolume(volume, stored)
+	stored, err := a.actual.Quotas(ctx, namespace)
+	for _, quota := range assume.ResourceQuotas {
+		quota.Namespace, quota.Status = namespace, corev1.ResourceQuotaStatus{}
+		for _, old := range stored {
+			if old.Name == quota.Name && slices.Equal(old.Spec.Scopes, quota.Spec.Scopes) && equality.Semantic.DeepEqual(old.Spec.ScopeSelector, quota.Spec.ScopeSelector) {
+				quota.Status.Used = old.Status.Used
+			}
+		}
+		a.assumed.Add(&quota)
 	}
-	a.assumed.Add(volume)
 	return err
 }
 
 func (a *assumer) storageClasses(ctx context.Context, classes []storagev1.StorageClass) error {
 	stored := map[string]*storagev1.StorageClass{}
 	if a.applies && len(classes) > 0 {
-		all, err := a.engine.State().StorageClasses(ctx)
+		all, err := a.actual.StorageClasses(ctx)
 		if err != nil {
 			return err
 		}
@@ -84,7 +109,7 @@ func (a *assumer) storageClasses(ctx context.Context, classes []storagev1.Storag
 		}
 	}
 	for i := range classes {
-		a.assumed.Add(applyClass(&classes[i], stored[classes[i].Name]))
+		a.assumed.Add(applyStorageClass(&classes[i], stored[classes[i].Name]))
 	}
 	return nil
 }
@@ -97,12 +122,12 @@ func (a *assumer) deviceClasses(ctx context.Context, classes []resourcev1.Device
 			names[i] = classes[i].Name
 		}
 		var err error
-		if stored, err = a.engine.State().DeviceClasses(ctx, names); err != nil {
+		if stored, err = a.actual.DeviceClasses(ctx, names); err != nil {
 			return err
 		}
 	}
 	for i := range classes {
-		a.assumed.Add(applyClass(&classes[i], stored[classes[i].Name]))
+		a.assumed.Add(applyDeviceClass(&classes[i], stored[classes[i].Name]))
 	}
 	return nil
 }
@@ -115,7 +140,7 @@ func (a *assumer) tenant(ctx context.Context, assume *reviewv1.Assumptions) erro
 	if err != nil {
 		return err
 	}
-	stored, err := underlying(ctx, a, policy.Tenant.Name, a.engine.State().Policy)
+	stored, err := underlying(ctx, a, policy.Tenant.Name, a.actual.Policy)
 	if stored != nil {
 		policy = policy.Over(stored, applyTenant)
 	}

@@ -2,21 +2,23 @@ package forecast
 
 import (
 	"cmp"
+	"sync"
 
 	resourcev1 "k8s.io/api/resource/v1"
+	dracel "k8s.io/dynamic-resource-allocation/cel"
 )
 
-// SubmitResourceClaim returns a copy of a new claim as the first webhook would see it.
-func SubmitResourceClaim(written *resourcev1.ResourceClaim, namespace string) *resourcev1.ResourceClaim {
+// SubmitResourceClaim returns a copy of a claim as the first webhook would see it. stored is nil for a new one.
+func SubmitResourceClaim(written, stored *resourcev1.ResourceClaim, namespace string) *resourcev1.ResourceClaim {
 	claim := written.DeepCopy()
 	claim.APIVersion, claim.Kind = cmp.Or(claim.APIVersion, resourcev1.SchemeGroupVersion.String()), "ResourceClaim"
 	asNew(&claim.ObjectMeta)
-	claim.Namespace, claim.Status = namespace, resourcev1.ResourceClaimStatus{}
+	claim.Namespace, claim.Status = namespace, cmp.Or(stored, &resourcev1.ResourceClaim{}).Status
 	defaultRequests(claim.Spec.Devices.Requests)
 	return claim
 }
 
-// SubmitTemplate returns a copy of a new template as the first webhook would see it.
+// SubmitTemplate returns a copy of a template as the first webhook would see it.
 func SubmitTemplate(written *resourcev1.ResourceClaimTemplate, namespace string) *resourcev1.ResourceClaimTemplate {
 	template := written.DeepCopy()
 	template.APIVersion, template.Kind = cmp.Or(template.APIVersion, resourcev1.SchemeGroupVersion.String()), "ResourceClaimTemplate"
@@ -47,3 +49,36 @@ func defaultRequests(requests []resourcev1.DeviceRequest) {
 		}
 	}
 }
+
+// Alternative is one way to meet a request: its exactly, or an entry of its firstAvailable.
+type Alternative struct {
+	resourcev1.DeviceSubRequest
+	// FullName is "request", or "request/alternative".
+	FullName string
+	// Request indexes the requests. Index is that in firstAvailable, or -1.
+	Request, Index int
+	AdminAccess    bool
+}
+
+// Alternatives lets the two forms of a request be read as one.
+func Alternatives(requests []resourcev1.DeviceRequest) (alternatives []Alternative) {
+	for i, request := range requests {
+		if e := request.Exactly; e != nil {
+			alternatives = append(alternatives, Alternative{resourcev1.DeviceSubRequest{
+				Name: request.Name, DeviceClassName: e.DeviceClassName, Selectors: e.Selectors,
+				AllocationMode: e.AllocationMode, Count: e.Count, Tolerations: e.Tolerations, Capacity: e.Capacity,
+			}, request.Name, i, -1, e.AdminAccess != nil && *e.AdminAccess})
+		}
+		for j, alternative := range request.FirstAvailable {
+			alternatives = append(alternatives, Alternative{alternative, request.Name + "/" + alternative.Name, i, j, false})
+		}
+	}
+	return alternatives
+}
+
+// Selectors compiles the expressions that select devices. Its compiler takes megabytes, so it is
+// made at the first use.
+var Selectors = sync.OnceValue(func() *dracel.Cache {
+	const entries = 32
+	return dracel.NewCache(entries, dracel.Features{EnableConsumableCapacity: true})
+})

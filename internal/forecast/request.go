@@ -1,5 +1,5 @@
 // Package forecast does to a request what Kubernetes itself would do before claimcheck's webhooks
-// see it: defaults, the caller's groups, and kubectl apply.
+// see it: defaults, the caller's groups, and kubectl apply. Its folders forecast the rest.
 package forecast
 
 import (

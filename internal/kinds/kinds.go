@@ -2,6 +2,7 @@
 package kinds
 
 import (
+	"reflect"
 	"slices"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -25,6 +26,8 @@ type Role int
 const (
 	// State is what verdicts depend on.
 	State Role = iota
+	// Supply is what only an outlook reads, and what cannot be assumed.
+	Supply
 	// Claim kinds each have a description in package claims.
 	Claim
 	// Workload is what may imply claims.
@@ -59,10 +62,12 @@ var (
 	storage   = []string{"storage.k8s.io/v1"}
 	admission = []string{"admissionregistration.k8s.io/v1"}
 	capsule   = []string{tenant.SchemeGroupVersion.String()}
+	snapshots = []string{"snapshot.storage.k8s.io/v1"}
 	devices   = validation.DeviceAPIVersions
 
 	all    []*Kind
 	byName = map[string]*Kind{}
+	byType = map[reflect.Type]*Kind{}
 )
 
 // The kinds.
@@ -74,6 +79,12 @@ var (
 	DeviceClass          = register[resourcev1.DeviceClass]("DeviceClass", "deviceclasses", devices, ClusterScoped, State)
 	Tenant               = register[tenant.Tenant](tenant.Kind, tenant.Resource, capsule, ClusterScoped, State)
 	CapsuleConfiguration = register[tenant.CapsuleConfiguration](tenant.ConfigurationKind, tenant.ConfigurationResource, capsule, ClusterScoped, State)
+	ResourceQuota        = register[corev1.ResourceQuota]("ResourceQuota", "resourcequotas", core, Namespaced, State)
+	LimitRange           = register[corev1.LimitRange]("LimitRange", "limitranges", core, Namespaced, State)
+
+	Node           = register[corev1.Node]("Node", "nodes", core, ClusterScoped, Supply)
+	ResourceSlice  = register[resourcev1.ResourceSlice]("ResourceSlice", "resourceslices", devices, ClusterScoped, Supply)
+	VolumeSnapshot = register[Snapshot]("VolumeSnapshot", "volumesnapshots", snapshots, Namespaced, Supply)
 
 	PersistentVolumeClaim = register[corev1.PersistentVolumeClaim]("PersistentVolumeClaim", "persistentvolumeclaims", core, Namespaced, Claim)
 	ResourceClaim         = register[resourcev1.ResourceClaim]("ResourceClaim", "resourceclaims", devices, Namespaced, Claim)
@@ -98,7 +109,7 @@ func register[T any, P interface {
 	engine.Object
 }](name, resource string, apiVersions []string, scope Scope, role Role) *Kind {
 	kind := &Kind{name, resource, apiVersions, scope, role, func() engine.Object { return P(new(T)) }}
-	all, byName[name] = append(all, kind), kind
+	all, byName[name], byType[reflect.TypeFor[P]()] = append(all, kind), kind, kind
 	return kind
 }
 
@@ -110,8 +121,8 @@ func WithRole(roles ...Role) []*Kind {
 // Named returns nil for a kind that claimcheck does not read.
 func Named(name string) *Kind { return byName[name] }
 
-// Of returns the kind of an object that has its TypeMeta, or nil.
-func Of(object runtime.Object) *Kind { return byName[object.GetObjectKind().GroupVersionKind().Kind] }
+// Of returns nil for an object of a kind that claimcheck does not read.
+func Of(object runtime.Object) *Kind { return byType[reflect.TypeOf(object)] }
 
 // In returns the kind in one API version.
 func (k *Kind) In(apiVersion string) schema.GroupVersionKind {

@@ -9,20 +9,20 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Request starts a GET in one API version.
-func (k *Kind) Request(client rest.Interface, apiVersion string) *rest.Request {
+// Path points the request at the kind in one API version.
+func (k *Kind) Path(request *rest.Request, apiVersion string) *rest.Request {
 	prefix := "/api"
 	if strings.Contains(apiVersion, "/") {
 		prefix = "/apis"
 	}
-	return client.Get().AbsPath(prefix, apiVersion).Resource(k.Resource)
+	return request.AbsPath(prefix, apiVersion).Resource(k.Resource)
 }
 
 // Read returns the reply of the first API version that is served. It is NotFound if the object
 // is missing, or no version is served.
 func (k *Kind) Read(ctx context.Context, client rest.Interface, narrow func(*rest.Request) *rest.Request) (reply rest.Result, apiVersion string) {
 	for _, apiVersion = range k.APIVersions {
-		reply = narrow(k.Request(client, apiVersion)).Do(ctx)
+		reply = narrow(k.Path(client.Get(), apiVersion)).Do(ctx)
 		if !isUnserved(reply.Error()) {
 			break
 		}

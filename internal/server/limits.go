@@ -21,7 +21,7 @@ import (
 const (
 	// maxReviewBytes is kube-apiserver's own limit on a request.
 	maxReviewBytes  = 3 << 20
-	maxReviewValues = 40_000
+	maxReviewValues = 100_000
 )
 
 // withLimits bounds the reviews in flight and their bodies. It must run after authorization, since

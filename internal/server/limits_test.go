@@ -21,7 +21,7 @@ import (
 )
 
 // answering decodes, answers and encodes a review with the codecs that the library's route uses.
-func answering(e *engine.Engine, kind claims.Review) http.Handler {
+func answering(responder claims.Responder, kind claims.Review) http.Handler {
 	return http.HandlerFunc(func(writer http.ResponseWriter, incoming *http.Request) {
 		codec, _ := runtime.SerializerInfoForMediaType(codecs.SupportedMediaTypes(), incoming.Header.Get("Content-Type"))
 		body, _ := io.ReadAll(incoming.Body)
@@ -32,7 +32,7 @@ func answering(e *engine.Engine, kind claims.Review) http.Handler {
 			return
 		}
 		review.SetNamespace("shop")
-		if claims.Respond(incoming.Context(), e, authenticationv1.UserInfo{}, kind, review) == nil {
+		if responder.Respond(incoming.Context(), authenticationv1.UserInfo{}, kind, review) == nil {
 			_ = codec.Serializer.Encode(review, writer)
 		}
 	})
@@ -53,10 +53,10 @@ func FuzzReview(f *testing.F) {
 	state := &memory.Objects{}
 	state.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop", Labels: map[string]string{tenant.Label: "solar"}}},
 		&tenant.Tenant{ObjectMeta: metav1.ObjectMeta{Name: "solar"}, Spec: []byte(`{"storageClasses":{"default":"a"},"deviceClasses":{}}`)})
-	e := engine.New(state.Over(nil), engine.DefaultOptions())
+	responder := claims.Responder{Engine: engine.New(nil, engine.DefaultOptions()), Cluster: state.Over(nil)}
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, kind := range claims.Reviews() {
-			handler := withLimits(answering(e, kind), 8, func(namespace string) string { return namespace })
+			handler := withLimits(answering(responder, kind), 8, func(namespace string) string { return namespace })
 			ctx := request.WithRequestInfo(t.Context(), &request.RequestInfo{Resource: kind.Resource()})
 			for _, contentType := range []string{runtime.ContentTypeJSON, runtime.ContentTypeYAML} {
 				incoming := httptest.NewRequestWithContext(ctx, http.MethodPost, "/", strings.NewReader(body))

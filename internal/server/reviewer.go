@@ -29,7 +29,7 @@ type reviewer struct {
 
 func (r reviewer) Answer(ctx context.Context, caller authenticationv1.UserInfo, review reviewv1.Review) error {
 	started := time.Now()
-	err := claims.Respond(ctx, r.parts.engine, caller, r.Review, review)
+	err := claims.Responder{Engine: r.parts.engine, Cluster: r.parts.state}.Respond(ctx, caller, r.Review, review)
 	if apierrors.IsInvalid(err) {
 		return err
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,10 +33,8 @@ func (v *evaluation) addresses(b *block) (addressed bool, fault *field.Error) {
 			continue
 		}
 		member, err := v.isMember(subject.Name)
-		if err != nil {
-			v.err = err
-		}
-		if member || err != nil {
+		v.err = cmp.Or(err, v.err)
+		if member || v.err != nil {
 			return member, nil
 		}
 	}

@@ -37,7 +37,7 @@ func solar(t testing.TB, spec string) *tenant.Tenant {
 }
 
 // newEngine knows the Tenant solar, its namespace shop, the unlabelled volume pv, and the objects.
-func newEngine(t testing.TB, spec string, objects ...metav1.Object) *engine.Engine {
+func newEngine(t testing.TB, spec string, objects ...engine.Object) *engine.Engine {
 	t.Helper()
 	state := &memory.Objects{}
 	state.Add(solar(t, spec), shop(t, "{}"), parse[corev1.PersistentVolume](t, "metadata: {name: pv}"))

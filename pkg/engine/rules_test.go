@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 
+	"github.com/claimcheck/claimcheck/internal/state"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
@@ -190,7 +191,7 @@ func TestABrokenRuleDeniesOnlyWhatItCouldJudge(t *testing.T) {
 }
 
 // unreadable fails for every object that the test has not given.
-type unreadable struct{ engine.State }
+type unreadable struct{ state.Cluster }
 
 var errDown = errors.New("kube-apiserver is down")
 

@@ -5,8 +5,10 @@ package registry
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -93,15 +95,27 @@ func (r *REST) Create(ctx context.Context, object runtime.Object, _ rest.Validat
 			klog.V(1).InfoS("Withheld the detail of a review", "namespace", review.GetNamespace(), "reason", verdict.Reason, "detail", verdict.Detail)
 			verdict.Detail = ""
 		}
-		if !verdict.Allowed {
-			warning.AddWarning(ctx, "", fmt.Sprintf("%s (%s): %s", reviewv1.DenialWarning, verdict.Reason, verdict.Message))
-		}
 	}
+	warnOfTrouble(ctx, review.Verdicts())
 	for _, caveat := range r.reviewer.Caveats() {
 		warning.AddWarning(ctx, "", caveat)
 	}
 	review.SetManagedFields(nil)
 	return review, nil
+}
+
+// warnOfTrouble lets those who do not read the status see it.
+func warnOfTrouble(ctx context.Context, verdicts []*reviewv1.Verdict) {
+	const mostWarnings = 10
+	troubled := slices.DeleteFunc(verdicts, func(v *reviewv1.Verdict) bool { return v.Allowed && !v.Outlook.Is(reviewv1.Stuck) })
+	for _, v := range troubled[:min(len(troubled), mostWarnings)] {
+		text := fmt.Sprintf("%s (%s): %s", reviewv1.DenialWarning, v.Reason, v.Message)
+		if v.Allowed {
+			text = fmt.Sprintf("%s (%s): %s", reviewv1.StuckWarning, v.Outlook.Reason, v.Outlook.Message)
+		}
+		// A header cannot hold the line breaks of a compiler's message.
+		warning.AddWarning(ctx, "", strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "))
+	}
 }
 
 // authorizeInspect asks without a namespace, so that only a cluster-wide grant counts.

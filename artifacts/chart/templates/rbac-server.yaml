@@ -36,6 +36,12 @@ rules:
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list, watch]}
   - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [get, list, watch]}
+  # What only a review reads, to forecast Kubernetes' own admission and the outlook.
+  - {apiGroups: [""], resources: [resourcequotas, limitranges, persistentvolumes, nodes], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [list]}
+  - {apiGroups: [snapshot.storage.k8s.io], resources: [volumesnapshots], verbs: [get]}
   # To see what Capsule does here.
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [list, watch]}
   - apiGroups: [apiextensions.k8s.io]
@@ -48,11 +54,11 @@ rules:
   {{- end }}
   {{- if or $labeller $holds }}
   # To label volumes, and to hold them.
-  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list, watch, patch]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [patch]}
   {{- end }}
   {{- if $holds }}
   # To see which claims wait for a volume, and to have the binder look at one again.
-  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch, patch]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [watch, patch]}
   {{- end }}
   # The webhooks' paths and the CA bundles.
   - apiGroups: [admissionregistration.k8s.io]

@@ -1,78 +1,204 @@
 package check
 
 import (
+	"cmp"
 	"context"
+	"sort"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// judgeApply judges the request that applying the claim would make, and adds its notes to the result.
-func (a *Asker) judgeApply(ctx context.Context, review reviewer, c claim, mayInspect bool, result *report.Result) (ask.Answer, error) {
-	kind := claims.Of(c.Object)
-	existing, name, lookupErr := a.lookUp(ctx, c)
-	if existing == nil {
-		c.Object.SetName(name)
-		result.Name = c.result().Name
-	}
-	created, byController, err := a.judgeCreate(ctx, review, c, mayInspect)
-	switch {
-	case err != nil:
-		return created, err
-	case apierrors.IsForbidden(lookupErr):
-		result.Note("judged as new, since you may not read whether it exists")
-	case lookupErr != nil:
-		return created, lookupErr
-	case existing != nil && c.Controller == "" && kind.MustBeReplaced(c.Object, existing):
-		result.Note("judged as new: it exists with another class or volume, which no update can change, so it must be deleted first")
-		existing = nil
-	}
-	if existing == nil {
-		if byController {
-			result.Note(controllerRefused)
-		}
-		if created.Allowed {
-			for _, change := range kind.Changes(c.Object, created.Admitted) {
-				result.Changes = append(result.Changes, change.Text)
-			}
-		}
-		return created, nil
-	}
+// application is what applying one claim comes to: the questions to ask, and then the result.
+type application struct {
+	claim
+	// existing is the stored claim, if there is one that stays.
+	existing engine.Object
+	notes    []string
+	err      error
 
-	switch {
-	case byController:
-		result.Note("it exists, but Kubernetes can make no more claims from it (%s): %s", created.Reason, created.Message)
-	case !created.Allowed:
-		result.Note("it exists, but could not be created again (%s): %s", created.Reason, created.Message)
-	}
-	update, err := kind.Apply(c.Object, existing)
-	if err != nil {
-		return created, err
-	}
-	if update != nil && c.Controller == "" {
-		return review(ctx, claims.Question{Object: update, Update: true, Old: existing, Inspection: a.Subject})
-	}
-	// Not every kind's updates are judged, and a controller leaves an existing claim alone.
-	var unjudged ask.Answer
-	unjudged.Allowed, unjudged.Tenant = true, created.Tenant
-	return unjudged, nil
+	// request is the creation or update itself.
+	request *ask.Pending
+	// again is the creation of a claim that exists, for a note.
+	again *ask.Pending
+	// offspring is the claims that Kubernetes makes from a template.
+	offspring *ask.Pending
+	// refusal is that of a server-side dry run.
+	refusal string
 }
 
-// lookUp returns the stored claim if nothing new will be created, and else the name to create. For
-// a StatefulSet that grows, that is the first claim that it lacks.
-func (a *Asker) lookUp(ctx context.Context, c claim) (stored engine.Object, missing string, err error) {
-	if c.Remade {
-		return nil, c.Object.GetName(), nil
+// prepare finds out what exists, and so which requests applying the claim would make.
+func (r *run) prepare(ctx context.Context, c claim) *application {
+	a := &application{claim: c}
+	kind := claims.Of(c.Object)
+	a.existing, a.err = r.lookUp(ctx, a)
+	switch {
+	case apierrors.IsForbidden(a.err):
+		a.notes, a.err = append(a.notes, "judged as new, since you may not read whether it exists"), nil
+	case a.err != nil:
+		return a
+	case r.PolicyOnly && a.existing != nil && c.Controller == "" && kind.MustBeReplaced(c.Object, a.existing):
+		a.notes = append(a.notes, "judged as new: it exists with another class or volume, which no update can change, so it must be deleted first")
+		a.existing = nil
 	}
-	for _, name := range append([]string{c.Object.GetName()}, c.Later...) {
-		if stored, err = a.Cluster.Get(ctx, kinds.Of(c.Object), c.Object.GetNamespace(), name); stored == nil {
-			return nil, name, err
+
+	creation := r.question(a.Object, c.Controller)
+	if a.existing == nil {
+		a.request = creation
+		// A workload without new Pods makes no claim now, and one that is rolled out makes them in place of others.
+		creation.Count, creation.PolicyOnly = a.count, r.PolicyOnly || a.count == 0
+		creation.Outlook = creation.Outlook && (a.count > 0 || c.Replicas > 0)
+	} else {
+		a.request, a.err = r.update(a)
+		if !c.isStored && c.replica == 0 {
+			a.again, creation.Extent = creation, reviewv1.Extent{PolicyOnly: true}
 		}
 	}
-	return stored, "", nil
+	if a.err == nil {
+		a.offspring, a.err = r.offspringOf(ctx, a)
+	}
+	return a
+}
+
+// question asks about a creation by the controller, or for "" by the subject.
+func (r *run) question(object engine.Object, controller string) *ask.Pending {
+	return &ask.Pending{Question: claims.Question{
+		Object: object, Inspection: r.subjectFor(controller, r.mayInspect), DataSourceComing: r.bringsDataSourceOf(object),
+		Extent: reviewv1.Extent{PolicyOnly: r.PolicyOnly, Outlook: !r.PolicyOnly, Complete: !r.PolicyOnly},
+	}}
+}
+
+// update leaves Kubernetes' admission out if no request would be sent. A controller never sends one.
+func (r *run) update(a *application) (_ *ask.Pending, err error) {
+	updated := a.existing
+	if a.Controller == "" && !a.isStored {
+		if updated, err = claims.Of(a.Object).Apply(a.Object, a.existing); err != nil {
+			return nil, err
+		}
+	}
+	q := r.question(updated, "")
+	q.Update, q.Old = true, a.existing
+	q.PolicyOnly = q.PolicyOnly || equality.Semantic.DeepEqual(updated, a.existing)
+	return q, nil
+}
+
+// offspringOf returns nil for a claim that is no template.
+func (r *run) offspringOf(ctx context.Context, a *application) (*ask.Pending, error) {
+	kind := claims.Of(a.Object)
+	made, controller := kind.Offspring(a.Object)
+	if made == nil {
+		return nil, nil
+	}
+	// Its claims are made from the template as it is stored, with the defaults that admission fills in.
+	if kind.IsSentForMutation(&engine.ClaimRequest{Object: a.Object}) {
+		template := r.question(a.Object, "")
+		template.Outlook = false
+		ask.Deploy{Reviewer: r.Cluster, Assume: r.input.assumeFor}.Ask(ctx, []*ask.Pending{template})
+		if template.Err != nil {
+			return nil, template.Err
+		}
+		made, _ = kind.Offspring(template.Answer.Admitted)
+	}
+	q := r.question(made, controller)
+	if q.Count = r.newPodsUsing[keyOf(a.Object)]; q.Count == 0 {
+		q.Extent = reviewv1.Extent{PolicyOnly: true}
+	}
+	return q, nil
+}
+
+// lookUp returns the stored claim, or nil. Of many replicas, it leaves the application with those
+// that are missing, which are the last ones.
+func (r *run) lookUp(ctx context.Context, a *application) (stored engine.Object, err error) {
+	if a.isStored {
+		return a.Object, nil
+	}
+	if a.Remade {
+		return nil, nil
+	}
+	get := func(name string) (engine.Object, error) {
+		return r.Cluster.Get(ctx, kinds.Of(a.Object), a.Object.GetNamespace(), name)
+	}
+	if stored, err = get(a.Object.GetName()); stored == nil || a.count <= 1 {
+		return stored, err
+	}
+	existing := int32(sort.Search(int(a.count), func(i int) bool {
+		found, getErr := get(a.NameOf(a.replica + int32(i)))
+		err = cmp.Or(err, getErr)
+		return found == nil
+	}))
+	if existing == a.count {
+		return stored, err
+	}
+	a.claim = a.fromReplica(a.replica+existing, a.count-existing)
+	return nil, err
+}
+
+// questions are in the order of the requests.
+func (a *application) questions() (questions []*ask.Pending) {
+	if a.err != nil || a.refusal != "" {
+		return nil
+	}
+	for _, q := range []*ask.Pending{a.again, a.request, a.offspring} {
+		if q != nil {
+			questions = append(questions, q)
+		}
+	}
+	return questions
+}
+
+// conclude needs the questions answered.
+func (a *application) conclude() report.Result {
+	result := a.result()
+	result.Notes = a.notes
+	for _, q := range a.questions() {
+		a.err = cmp.Or(a.err, q.Err)
+	}
+	if a.err != nil {
+		result.Conclude(reviewv1.Verdict{}, a.err)
+		return result
+	}
+
+	answer := a.request.Answer
+	if a.refusal != "" {
+		answer.Decision, answer.Outlook = reviewv1.Decision{Reason: reviewv1.ReasonRefusedByCluster, Message: a.refusal}, nil
+	}
+	if again := a.again; again != nil && !again.Answer.Allowed {
+		result.Note("it exists, but could not be created again (%s): %s", again.Answer.Reason, again.Answer.Message)
+	} else if a.offspring != nil && answer.Allowed {
+		answer = a.withOffspring(answer, &result)
+	}
+	if a.existing == nil && answer.Allowed {
+		for _, change := range claims.Of(a.Object).Changes(a.Object, answer.Admitted) {
+			result.Changes = append(result.Changes, change.Text)
+		}
+	}
+	result.Classes = answer.Classes
+	result.Conclude(answer.Verdict, nil)
+	result.NoteIfOutsideTenants()
+	return result
+}
+
+// withOffspring returns the answer for a template that is itself allowed.
+func (a *application) withOffspring(answer ask.Answer, result *report.Result) ask.Answer {
+	made := a.offspring.Answer
+	if pods := a.offspring.Count; made.Passed > 0 {
+		result.Note("only %d of the %d new Pods that use it get what they ask for", made.Passed, pods)
+	}
+	switch {
+	case made.Allowed:
+		answer.Outlook = cmp.Or(made.Outlook, answer.Outlook)
+	case a.existing != nil && a.offspring.PolicyOnly:
+		result.Note("it exists, but Kubernetes can make no more claims from it (%s): %s", made.Reason, made.Message)
+	default:
+		result.Note(controllerRefused)
+		return made
+	}
+	return answer
 }

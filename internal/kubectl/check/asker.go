@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
@@ -20,6 +19,14 @@ type Asker struct {
 	// Subject holds the user, the groups and the wish for a trace.
 	Subject  reviewv1.Inspection
 	Progress ask.Progress
+	Extent
+}
+
+// Extent is how much of the answer check and why give. The other commands ask about policy alone.
+type Extent struct {
+	PolicyOnly, ServerDryRun bool
+	// SetSize is the most claims to ask about in one review, or 0 for the default.
+	SetSize int
 }
 
 // claim is a claim or template, and who will create it.
@@ -27,15 +34,20 @@ type claim struct {
 	// Controller is empty for the subject's own claims.
 	workload.Claim
 	source manifest.Source
+	// isStored is set if Object comes from the cluster, so that there is nothing to apply.
+	isStored bool
+	// A workload's claim stands for count replicas, of which the first has the position replica.
+	replica, count int32
+	series         *series
 }
 
-// claimsOf returns the object if it is a claim, and else those that it implies.
+// claimsOf returns the object if it is a claim, and else those that its first Pod implies.
 func claimsOf(object engine.Object, source manifest.Source) (found []claim) {
 	if kinds.Of(object).Role == kinds.Claim {
-		return []claim{{workload.Claim{Object: object}, source}}
+		return []claim{{Claim: workload.Claim{Object: object}, source: source, count: 1}}
 	}
 	for _, implied := range workload.Claims(object) {
-		found = append(found, claim{implied, source})
+		found = append(found, claim{Claim: implied, source: source, count: 1})
 	}
 	return found
 }
@@ -48,32 +60,12 @@ func (c *claim) result() report.Result {
 	return report.Result{Kind: kinds.Of(c.Object).Name, Namespace: c.Object.GetNamespace(), Name: name, Source: c.source, Owner: c.Owner}
 }
 
-// reviewer asks a question, with whatever it assumes.
-type reviewer func(context.Context, claims.Question) (ask.Answer, error)
-
-// judgeCreate judges the claim's creation. A template must also pass for the controller that makes
-// claims from it. Without mayInspect, the subject stands in for the controllers.
-func (a *Asker) judgeCreate(ctx context.Context, review reviewer, c claim, mayInspect bool) (_ ask.Answer, byController bool, _ error) {
-	as := func(controller string) reviewv1.Inspection {
-		if controller == "" || !mayInspect {
-			return a.Subject
-		}
-		return reviewv1.Inspection{User: controller, Trace: a.Subject.Trace}
+// subjectFor returns the controller, or for "" the subject. Without mayInspect, the subject stands in for the controllers.
+func (a *Asker) subjectFor(controller string, mayInspect bool) reviewv1.Inspection {
+	if controller == "" || !mayInspect {
+		return a.Subject
 	}
-	answer, err := review(ctx, claims.Question{Object: c.Object, Inspection: as(c.Controller)})
-	if err != nil || !answer.Allowed {
-		return answer, false, err
-	}
-	offspring, controller := claims.Of(c.Object).Offspring(answer.Admitted)
-	if offspring == nil {
-		return answer, false, nil
-	}
-	made, err := review(ctx, claims.Question{Object: offspring, Inspection: as(controller)})
-	if err != nil || !made.Allowed {
-		made.Admitted = answer.Admitted
-		return made, true, err
-	}
-	return answer, false, nil
+	return reviewv1.Inspection{User: controller, Trace: a.Subject.Trace}
 }
 
 const controllerRefused = "the template itself is allowed, but the claims that Kubernetes makes from it are not"

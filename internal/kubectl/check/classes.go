@@ -34,7 +34,7 @@ func (a *Asker) Classes(ctx context.Context, namespace string, storage, devices 
 	r := &report.Report{
 		Headline: fmt.Sprintf("%s in namespace %s", report.Count(len(results), "class", "classes"), namespace),
 		Results: ask.Each(results, a.Progress, func(result report.Result) report.Result {
-			answer, err := ask.Review(ctx, a.Cluster, claims.Question{Object: claimFor(&result, namespace), Inspection: a.Subject})
+			answer, err := ask.Policy(ctx, a.Cluster, claims.Question{Object: claimFor(&result, namespace), Inspection: a.Subject})
 			result.Conclude(answer.Verdict, err)
 			return result
 		}),

@@ -17,6 +17,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // Diff reports the existing claims, templates and StatefulSets whose verdict on creation would
@@ -39,20 +40,14 @@ func (a *Asker) Diff(ctx context.Context, documents []*manifest.Document) (*repo
 		return nil, err
 	}
 
-	under := func(edit *runtime.RawExtension) reviewer {
-		return func(ctx context.Context, q claims.Question) (ask.Answer, error) {
-			q.Assume = &reviewv1.Assumptions{Tenant: edit, Applied: true}
-			return ask.Review(ctx, a.Cluster, q)
-		}
-	}
 	results := ask.Each(found, a.Progress, func(c claim) report.Result {
 		result := c.result()
-		before, _, err := a.judgeCreate(ctx, under(nil), c, true)
+		before, _, err := a.judgeCreate(ctx, c, nil)
 		if err != nil {
 			result.Conclude(before.Verdict, err)
 			return result
 		}
-		after, byController, err := a.judgeCreate(ctx, under(editFor[c.Object.GetNamespace()]), c, true)
+		after, byController, err := a.judgeCreate(ctx, c, editFor[c.Object.GetNamespace()])
 		result.Conclude(after.Verdict, err)
 		if err == nil {
 			result.Before = &before.Decision
@@ -116,4 +111,26 @@ func asCreated(c claim) claim {
 		c.Controller = controller
 	}
 	return c
+}
+
+// judgeCreate judges the claim's creation by policy, under the edited Tenant or for nil the stored
+// one. A template must also pass for the controller that makes claims from it.
+func (a *Asker) judgeCreate(ctx context.Context, c claim, edit *runtime.RawExtension) (_ ask.Answer, byController bool, _ error) {
+	review := func(object engine.Object, controller string) (ask.Answer, error) {
+		q := claims.Question{Object: object, Inspection: a.subjectFor(controller, true)}
+		q.Assume = &reviewv1.Assumptions{Tenant: edit, Applied: true}
+		return ask.Policy(ctx, a.Cluster, q)
+	}
+	answer, err := review(c.Object, c.Controller)
+	if err != nil || !answer.Allowed {
+		return answer, false, err
+	}
+	offspring, controller := claims.Of(c.Object).Offspring(answer.Admitted)
+	if offspring == nil {
+		return answer, false, nil
+	}
+	if made, err := review(offspring, controller); err != nil || !made.Allowed {
+		return made, true, err
+	}
+	return answer, false, nil
 }

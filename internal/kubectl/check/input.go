@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -18,9 +19,10 @@ import (
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// input holds the namespaces, volumes, classes and Tenants that come with the claims, and count
+// input holds the namespaces, volumes, classes, quotas and Tenants that come with the claims, and count
 // as existing.
 type input struct {
 	cluster ask.Cluster
@@ -45,17 +47,56 @@ func (in *input) add(located manifest.Located) {
 
 func (in *input) isEmpty() bool { return in.count == 0 }
 
-// review asks the question, assuming those of the objects that can bear on it.
-func (in *input) review(ctx context.Context, q claims.Question) (_ ask.Answer, err error) {
+// assumeFor returns those of the objects that can bear on the questions.
+func (in *input) assumeFor(ctx context.Context, namespace string, questions []*ask.Pending) (_ *reviewv1.Assumptions, err error) {
 	if in.isEmpty() {
-		return ask.Review(ctx, in.cluster, q)
+		return nil, nil
 	}
-	q.Assume = claims.Assumptions(q.Object, &in.objects)
-	q.Assume.Applied = true
-	if q.Assume.Tenant, err = in.tenant(ctx, q.Object.GetNamespace()); err != nil {
-		return ask.Answer{}, err
+	objects := make([]engine.Object, len(questions))
+	for i, q := range questions {
+		objects[i] = q.Object
 	}
-	return ask.Review(ctx, in.cluster, q)
+	assume := claims.Assumptions(&in.objects, namespace, objects...)
+	if slices.ContainsFunc(questions, seeksVolume) {
+		spare := in.spareVolumes()
+		for _, volume := range spare[:min(len(spare), mostSpareVolumes)] {
+			assume.Volumes = append(assume.Volumes, *volume)
+		}
+	}
+	assume.Applied = true
+	assume.Tenant, err = in.tenant(ctx, namespace)
+	return assume, err
+}
+
+// mostSpareVolumes is how many of the input's volumes go with a claim that names none.
+const mostSpareVolumes = 1000
+
+func seeksVolume(q *ask.Pending) bool {
+	claim, isStorage := q.Object.(*corev1.PersistentVolumeClaim)
+	return isStorage && q.Outlook && claim.Spec.VolumeName == ""
+}
+
+// spareVolumes returns the input's volumes that are not Bound, by name.
+func (in *input) spareVolumes() (spare []*corev1.PersistentVolume) {
+	for _, name := range slices.Sorted(maps.Keys(in.objects.Volumes)) {
+		if volume := in.objects.Volumes[name]; volume.Status.Phase != corev1.VolumeBound {
+			spare = append(spare, volume)
+		}
+	}
+	return spare
+}
+
+// doubtWhatWasLeftOut keeps a claim from being called Stuck for want of a volume that the review has not seen.
+func (in *input) doubtWhatWasLeftOut(questions []*ask.Pending) {
+	if len(in.spareVolumes()) <= mostSpareVolumes {
+		return
+	}
+	for _, q := range questions {
+		if seeksVolume(q) && q.Answer.Outlook.Is(reviewv1.Stuck) {
+			q.Answer.Outlook = &reviewv1.Outlook{State: reviewv1.Unknown, Reason: reviewv1.OutlookStateIncomplete, Message: fmt.Sprintf(
+				"only %d of the input's volumes can be assumed for a claim that names none; apply the volumes first, or put them in --state", mostSpareVolumes)}
+		}
+	}
 }
 
 // tenant returns the input's Tenant that the namespace belongs to, if there is one.
@@ -78,7 +119,7 @@ func labelOf(namespace *corev1.Namespace) string {
 // If that Tenant does not exist yet, only assuming the right one resolves it.
 func (in *input) probe(ctx context.Context, namespace string) (*runtime.RawExtension, error) {
 	assuming := func(name string) (ask.Answer, error) {
-		return ask.Review(ctx, in.cluster, claims.Question{
+		return ask.Policy(ctx, in.cluster, claims.Question{
 			Object:     &resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}},
 			Inspection: reviewv1.Inspection{Assume: &reviewv1.Assumptions{Tenant: in.tenants[name]}},
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +44,7 @@ func (o *options) checkCommand() *cobra.Command {
 	var files []string
 	command := &cobra.Command{
 		Use:   "check -f FILE|DIR|-",
-		Short: "Would the claims in these manifests be admitted?",
+		Short: "Would the claims in these manifests be admitted, and get their volumes and devices?",
 		Example: `  # Ask the cluster.
   kubectl claimcheck check -f deploy/
   helm template shop ./chart | kubectl claimcheck check -n shop -f -
@@ -55,7 +56,16 @@ func (o *options) checkCommand() *cobra.Command {
 		}),
 	}
 	o.addFiles(command, &files, "A file, a folder with all below it, or - for standard input. Repeatable.")
+	o.addJudgingFlags(command)
+	command.Flags().BoolVar(&o.policyOnly, "policy-only", false, "Ask only about claimcheck's policy: no validation, limits, quota, dry run or outlook")
 	return command
+}
+
+// addJudgingFlags adds the flags that check and why share.
+func (o *options) addJudgingFlags(command *cobra.Command) {
+	command.Flags().BoolVar(&o.serverDryRun, "server-dry-run", true, "Online, also send each claim as a dry run, for the cluster's other webhooks and policies")
+	command.Flags().StringVar(&o.failOn, "fail-on", o.failOn, "What gives exit status 1: "+strings.Join(report.Thresholds, ", ")+". Each includes those before it")
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(report.Thresholds, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func (o *options) classesCommand() *cobra.Command {

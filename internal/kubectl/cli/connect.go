@@ -18,8 +18,9 @@ import (
 
 func (o *options) asker() (*check.Asker, error) {
 	subject := reviewv1.Inspection{User: o.user, Groups: o.groups, Trace: o.explain}
+	extent := check.Extent{PolicyOnly: o.policyOnly, ServerDryRun: o.serverDryRun && len(o.state) == 0}
 	cluster, err := o.cluster()
-	return &check.Asker{Cluster: cluster, Subject: subject, Progress: o.progress()}, err
+	return &check.Asker{Cluster: cluster, Subject: subject, Progress: o.progress(), Extent: extent}, err
 }
 
 func (o *options) cluster() (ask.Cluster, error) {
@@ -42,7 +43,17 @@ func (o *options) cluster() (ask.Cluster, error) {
 	if len(objects) == 0 {
 		return nil, errors.New("--state holds no Tenant, Namespace, volume, class or claim; did the dump fail?")
 	}
-	return ask.Offline(manifest.Unlocated(objects), o.engine), nil
+	// Other workloads tell only which Pods run already, so one that cannot be read counts as absent.
+	workloads, _ := manifest.Objects(documents, func(d *manifest.Document, kind *kinds.Kind) bool {
+		return !manifest.IsState(d, kind) && d.Mentions("claim")
+	})
+	stored := manifest.Unlocated(append(objects, workloads...))
+	for _, object := range stored {
+		if kind := kinds.Of(object); kind == kinds.ResourceQuota || kind == kinds.LimitRange {
+			object.SetNamespace(cmp.Or(object.GetNamespace(), o.namespace()))
+		}
+	}
+	return ask.Offline(stored, o.engine), nil
 }
 
 func (o *options) restConfig() (*rest.Config, error) {

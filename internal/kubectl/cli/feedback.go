@@ -35,7 +35,7 @@ func (o *options) progress() ask.Progress {
 	}
 }
 
-// warnings keeps the server's warnings, apart from those that repeat a denial.
+// warnings keeps the server's warnings, apart from those that repeat a verdict.
 type warnings struct {
 	lock  sync.Mutex
 	texts []string
@@ -44,7 +44,7 @@ type warnings struct {
 func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
 	w.lock.Lock()
 	defer w.lock.Unlock()
-	if !strings.HasPrefix(text, reviewv1.DenialWarning) && !slices.Contains(w.texts, text) {
+	if !strings.HasPrefix(text, reviewv1.DenialWarning) && !strings.HasPrefix(text, reviewv1.StuckWarning) && !slices.Contains(w.texts, text) {
 		w.texts = append(w.texts, text)
 	}
 }

@@ -30,6 +30,9 @@ type options struct {
 	groups     []string
 	explain    bool
 	output     string
+	// These are the flags of check and why.
+	policyOnly, serverDryRun bool
+	failOn                   string
 
 	warnings warnings
 	// unread are the input files that could not be read. The others are still reported.
@@ -39,19 +42,19 @@ type options struct {
 
 // Run returns the exit status. args start with the program's name.
 func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
-	o := &options{IOStreams: streams, connection: genericclioptions.NewConfigFlags(true), engine: engine.DefaultOptions()}
+	o := &options{IOStreams: streams, connection: genericclioptions.NewConfigFlags(true), engine: engine.DefaultOptions(), failOn: report.FailOnStuck}
 	root := &cobra.Command{
 		Use:   "kubectl-claimcheck",
-		Short: "Ask whether storage and device claims would be admitted",
-		Long: `Ask whether storage and device claims would be admitted, before anything is created.
+		Short: "Ask whether storage and device claims would work",
+		Long: `Ask whether storage and device claims would be admitted and served, before anything is created.
 
 It asks the cluster's claimcheck. With --state it runs the same engine on files.
-Exit status: 0 if all is allowed, 1 if something is denied, 2 if it could not tell.`,
+Exit status: 0 if all is allowed, 1 if something is denied or would stay Pending, 2 if it could not tell.`,
 		Annotations:  map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl claimcheck"},
 		Version:      version.String(),
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(o.checkCommand(), o.classesCommand(), o.auditCommand(), o.diffCommand(), o.testCommand(), o.restoreCommand())
+	root.AddCommand(o.checkCommand(), o.whyCommand(), o.classesCommand(), o.auditCommand(), o.diffCommand(), o.testCommand(), o.restoreCommand())
 	o.addFlags(root)
 	root.SetIn(o.In)
 	root.SetOut(o.Out)
@@ -90,11 +93,14 @@ func (o *options) reporting(run func(ctx context.Context, args []string) (*repor
 		if !slices.Contains(report.Formats, o.output) {
 			return fmt.Errorf("-o %s: must be one of %s", o.output, strings.Join(report.Formats, ", "))
 		}
+		if !slices.Contains(report.Thresholds, o.failOn) {
+			return fmt.Errorf("--fail-on %s: must be one of %s", o.failOn, strings.Join(report.Thresholds, ", "))
+		}
 		r, err := run(command.Context(), args)
 		if err != nil {
 			return errors.Join(o.unread.Err(), err)
 		}
-		r.Errors = append(o.unread, r.Errors...)
+		r.Errors, r.FailOn = append(o.unread, r.Errors...), o.failOn
 		for _, warning := range o.warnings.texts {
 			r.Note("%s", warning)
 		}

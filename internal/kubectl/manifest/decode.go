@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -59,8 +60,8 @@ func (d *Document) IsCustom() bool {
 // Object decodes a document of the kind.
 func (d *Document) Object(kind *kinds.Kind) (engine.Object, Problems) {
 	object := kind.New()
-	// Of a CapsuleConfiguration only a part is declared.
-	problems := d.decode(object, kind != kinds.CapsuleConfiguration)
+	// Of a CapsuleConfiguration and a VolumeSnapshot, only a part is declared.
+	problems := d.decode(object, kind != kinds.CapsuleConfiguration && kind != kinds.VolumeSnapshot)
 	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(d.APIVersion, d.Kind))
 	object.SetManagedFields(nil)
 	if len(problems) == 0 && object.GetName() == "" && (kind.Role == kinds.State || object.GetGenerateName() == "") {
@@ -150,4 +151,11 @@ func DecodeClaim(encoded []byte) (engine.Object, error) {
 		return nil, fmt.Errorf("claim: %w", err)
 	}
 	return claim, nil
+}
+
+// Mentions reports whether the document holds any of the lower-case texts, in any case. It spares
+// decoding the many workloads that have no claim.
+func (d *Document) Mentions(texts ...string) bool {
+	lower := bytes.ToLower(d.JSON)
+	return slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(lower, []byte(text)) })
 }

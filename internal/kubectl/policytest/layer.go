@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/claimcheck/claimcheck/internal/state"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
-	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // layer is a part of a suite's cluster. Suites share layers, so that each is read once.
@@ -68,11 +69,11 @@ func (r *Runner) expectRules(layers []*layer) {
 }
 
 // stack returns the state in which later layers hide earlier ones.
-func stack(layers []*layer) (state engine.State) {
+func stack(layers []*layer) (cluster state.Cluster) {
 	for _, l := range layers {
-		state = l.objects.Over(state)
+		cluster = l.objects.Over(cluster)
 	}
-	return state
+	return cluster
 }
 
 func rulesOf(tenantName string, layers []*layer) map[int]rule {

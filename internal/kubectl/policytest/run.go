@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -95,7 +96,7 @@ func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *l
 	}
 
 	r.expectRules(layers)
-	cluster := ask.Local(r.engine.WithState(stack(layers)))
+	cluster := ask.Local(claims.Responder{Engine: r.engine, Cluster: stack(layers)})
 	for i := range s.Cases {
 		c := &s.Cases[i]
 		result := report.Result{Kind: "Case", Name: cmp.Or(c.Name, fmt.Sprint("case ", i)), Source: d.At(fmt.Sprintf("cases[%d]", i))}
@@ -125,7 +126,7 @@ func (c *testCase) ask(ctx context.Context, cluster ask.Reviewer) (ask.Answer, e
 	if err != nil {
 		return ask.Answer{}, err
 	}
-	answer, err := ask.Review(ctx, cluster, q)
+	answer, err := ask.Policy(ctx, cluster, q)
 	// A misspelt namespace would pass every case that expects any denial.
 	if answer.Reason == reviewv1.ReasonNamespaceNotFound && c.Expect.Reason != answer.Reason {
 		err = errors.New(answer.Message)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
@@ -42,7 +43,7 @@ func (r *Report) Write(out io.Writer, format string, colour bool) error {
 }
 
 func (r *Result) fullText() string {
-	return strings.TrimSpace(strings.Join(append(r.explanation(), r.Fix), "\n"))
+	return strings.TrimSpace(strings.Join(append(r.explanation(false), r.Fix), "\n"))
 }
 
 type junitDetail struct {
@@ -71,7 +72,7 @@ type junitSuite struct {
 }
 
 func (r *Report) writeJUnit(out io.Writer) error {
-	suite := junitSuite{Name: "claimcheck", Errors: len(r.Errors), Skipped: len(r.NotChecked), Notes: strings.Join(r.Notes, "\n")}
+	suite := junitSuite{Name: "claimcheck", Errors: len(r.Errors), Skipped: len(r.NotChecked), Notes: strings.Join(append(r.quotaLines(), r.Notes...), "\n")}
 	add := func(class, name string, source manifest.Source) *junitCase {
 		suite.Tests++
 		suite.Cases = append(suite.Cases, junitCase{Class: class, Name: name, File: source.File, Line: source.Line})
@@ -83,9 +84,9 @@ func (r *Report) writeJUnit(out io.Writer) error {
 		case result.Outcome == Unknown:
 			suite.Errors++
 			added.Error = &junitDetail{Message: result.Message}
-		case result.Outcome.isBad():
+		case r.fails(result):
 			suite.Failures++
-			added.Failure = &junitDetail{describe(&result.Decision), result.fullText()}
+			added.Failure = &junitDetail{cmp.Or(result.cause(), describe(&result.Decision)), result.fullText()}
 		}
 	}
 	for _, problem := range r.Errors {
@@ -125,9 +126,11 @@ func (r *Report) writeGitHub(out io.Writer) error {
 	}
 	for i := range r.Results {
 		result := &r.Results[i]
-		title := strings.TrimSpace(fmt.Sprintf("%s %s %s %s", result.Kind, result.fullName(), result.Outcome, result.Reason))
-		if result.Outcome.isBad() || result.Outcome == Unknown {
+		title := strings.TrimSpace(fmt.Sprintf("%s %s %s %s", result.Kind, result.fullName(), result.shown(), result.cause()))
+		if r.fails(result) || result.Outcome == Unknown {
 			annotate("error", result.Source, title, result.fullText())
+		} else if result.shown() != result.Outcome {
+			annotate("warning", result.Source, title, result.fullText())
 		} else if len(result.Notes) > 0 {
 			annotate("notice", result.Source, title, result.fullText())
 		}
@@ -138,7 +141,7 @@ func (r *Report) writeGitHub(out io.Writer) error {
 	for _, problem := range r.NotChecked {
 		annotate("warning", problem.Source, "not checked", problem.Message)
 	}
-	for _, note := range r.Notes {
+	for _, note := range append(r.quotaLines(), r.Notes...) {
 		annotate("notice", manifest.Source{}, "claimcheck", note)
 	}
 	_, err := fmt.Fprintln(out, text.String()+Printable(r.summary()))

@@ -3,8 +3,9 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/claimcheck/claimcheck/internal/ask"
 
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -24,6 +25,12 @@ const (
 	Changed Outcome = "changed"
 	// Unknown means that claimcheck could not tell. The message says why.
 	Unknown Outcome = "unknown"
+	// Missing is a claim that a Pod names, and that does not exist.
+	Missing Outcome = "missing"
+
+	// People see these in place of Allowed. Programs find them in the outlook.
+	stuck   Outcome = "stuck"
+	waiting Outcome = "waiting"
 )
 
 func (o Outcome) isBad() bool { return o == Denied || o == Failed || o == Fault }
@@ -36,6 +43,8 @@ type Result struct {
 	Source    manifest.Source `json:"source,omitzero"`
 	// Owner is the workload that implies the claim, as "Kind/name".
 	Owner string `json:"owner,omitempty"`
+	// Replicas is set if the result also stands for the same claim of the replicas after this one. It counts them all.
+	Replicas int `json:"replicas,omitempty"`
 	// Method is how a restore brings the claim's volume back.
 	Method  string  `json:"method,omitempty"`
 	Outcome Outcome `json:"outcome"`
@@ -49,6 +58,32 @@ type Result struct {
 	Notes   []string `json:"notes,omitempty"`
 	// Fix is a command or a rule that would mend the fault.
 	Fix string `json:"fix,omitempty"`
+}
+
+// Count is the number of claims that the result stands for.
+func (r *Result) Count() int { return max(1, r.Replicas) }
+
+// shown is the outcome for people.
+func (r *Result) shown() Outcome {
+	switch {
+	case r.Outcome == Allowed && r.Outlook.Is(reviewv1.Stuck):
+		return stuck
+	case r.Outcome == Allowed && r.Outlook.Is(reviewv1.Waiting):
+		return waiting
+	default:
+		return r.Outcome
+	}
+}
+
+// IsFine reports whether the claim is allowed, and nothing is known to hold it up.
+func (r *Result) IsFine() bool { return r.shown() == Allowed }
+
+// cause is the reason for a denial, or else for an outlook that is not Ready.
+func (r *Result) cause() string {
+	if r.Outlook.Is(reviewv1.Stuck) || r.Outlook.Is(reviewv1.Waiting) {
+		return string(r.Outlook.Reason)
+	}
+	return string(r.Reason)
 }
 
 // Conclude sets the verdict, or the error that took its place.
@@ -87,6 +122,8 @@ func (r *Result) fullName() string { return strings.TrimPrefix(r.Namespace+"/"+r
 // Report is the output of one command.
 type Report struct {
 	Results []Result `json:"results"`
+	// Quotas are the limits that the claims count against.
+	Quotas []ask.QuotaUse `json:"quotas,omitempty"`
 	// NotChecked are objects that may make claims which claimcheck cannot foresee.
 	NotChecked manifest.Problems `json:"notChecked,omitempty"`
 	Errors     manifest.Problems `json:"errors,omitempty"`
@@ -94,6 +131,10 @@ type Report struct {
 
 	// Headline says what was looked at, such as "3 claims".
 	Headline string `json:"-"`
+	// FailOn is one of Thresholds.
+	FailOn string `json:"-"`
+	// TellsEveryOutlook has even a Ready one explained.
+	TellsEveryOutlook bool `json:"-"`
 }
 
 // Note adds a note.
@@ -109,31 +150,25 @@ func Count(n int, one, many string) string {
 	return fmt.Sprintf("%d %s", n, many)
 }
 
-// The exit statuses.
-const (
-	exitDenied     = 1
-	ExitCannotTell = 2
-)
-
-// ExitStatus lets "could not tell" outrank a denial.
-func (r *Report) ExitStatus() int {
-	switch {
-	case len(r.Errors) > 0 || slices.ContainsFunc(r.Results, func(result Result) bool { return result.Outcome == Unknown }):
-		return ExitCannotTell
-	case slices.ContainsFunc(r.Results, func(result Result) bool { return result.Outcome.isBad() }):
-		return exitDenied
-	default:
-		return 0
+// CountClaims gives "2 claims", with every replica counted, or "" for none.
+func (r *Report) CountClaims() string {
+	total := 0
+	for i := range r.Results {
+		total += r.Results[i].Count()
 	}
+	if total == 0 {
+		return ""
+	}
+	return Count(total, "claim", "claims")
 }
 
 func (r *Report) summary() string {
 	counts := map[Outcome]int{}
 	for i := range r.Results {
-		counts[r.Results[i].Outcome]++
+		counts[r.Results[i].shown()] += r.Results[i].Count()
 	}
 	var parts []string
-	for _, outcome := range []Outcome{Allowed, Passed, Denied, Changed, Failed, Unknown} {
+	for _, outcome := range []Outcome{Allowed, Passed, waiting, stuck, Missing, Denied, Changed, Failed, Unknown} {
 		if counts[outcome] > 0 {
 			parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))
 		}
@@ -159,7 +194,7 @@ func describe(decision *reviewv1.Decision) string {
 }
 
 // explanation is everything to say about a result, a line at a time.
-func (r *Result) explanation() []string {
+func (r *Result) explanation(evenIfReady bool) []string {
 	var lines []string
 	add := func(prefix string, texts ...string) {
 		for _, text := range texts {
@@ -170,10 +205,30 @@ func (r *Result) explanation() []string {
 	}
 	add("", r.Message)
 	add("detail: ", r.Detail)
+	if r.Outlook.Is(reviewv1.Unknown) {
+		add("outlook unknown: ", r.Outlook.Message)
+	} else if r.Outlook != nil && (evenIfReady || !r.Outlook.Is(reviewv1.Ready) || r.Outlook.Reason == reviewv1.OutlookDataSourceIgnored) {
+		add("", r.Outlook.Message)
+	}
+	if r.Replicas > 1 {
+		add("the same goes for ", Count(r.Replicas-1, "more replica", "more replicas"))
+	}
 	add("admission sets ", r.Changes...)
 	for _, rule := range r.Audits {
 		add("audited by ", rule.Describe())
 	}
 	add("note: ", r.Notes...)
+	return lines
+}
+
+// quotaLines say what each quota has, gains and allows.
+func (r *Report) quotaLines() (lines []string) {
+	for _, use := range r.Quotas {
+		line := fmt.Sprintf("quota %s/%s: %s: %s used, %s added, %s allowed", use.Namespace, use.Name, use.Resource, &use.Used, &use.Added, &use.Hard)
+		if !use.Refused.IsZero() {
+			line += fmt.Sprintf("; %s more refused", &use.Refused)
+		}
+		lines = append(lines, line)
+	}
 	return lines
 }

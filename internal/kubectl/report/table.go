@@ -12,7 +12,7 @@ import (
 
 const indent = "    "
 
-var colours = map[Outcome]string{Allowed: "32", Passed: "32", Denied: "31", Failed: "31", Fault: "31", Changed: "33", Unknown: "33"}
+var colours = map[Outcome]string{Allowed: "32", Passed: "32", Denied: "31", Failed: "31", Fault: "31", stuck: "31", Missing: "31", Changed: "33", Unknown: "33", waiting: "33"}
 
 // Printable escapes what could move a terminal's cursor, or start a line of its own.
 func Printable(text string) string {
@@ -28,14 +28,14 @@ func Printable(text string) string {
 }
 
 func (r *Result) cells() []string {
-	why := string(r.Reason)
+	why := r.cause()
 	if r.Before != nil {
 		why = describe(r.Before) + " -> " + describe(&r.Decision)
 	}
-	if r.Rule != nil {
+	if r.Rule != nil && r.shown() == r.Outcome {
 		why = strings.TrimSpace(why + " by " + r.Rule.Describe())
 	}
-	cells := []string{strings.ToUpper(string(r.Outcome)), r.Kind, r.fullName(), r.Owner + r.Method, r.Source.String(), why}
+	cells := []string{strings.ToUpper(string(r.shown())), r.Kind, r.fullName(), r.Owner + r.Method, r.Source.String(), why}
 	for i := range cells {
 		cells[i] = Printable(cells[i])
 	}
@@ -62,7 +62,7 @@ func (r *Report) writeTable(out io.Writer, colour bool) error {
 			}
 			cell = fmt.Sprintf("%-*s  ", widths[column], cell)
 			if colour && column == 0 {
-				cell = "\x1b[" + colours[result.Outcome] + "m" + cell + "\x1b[0m"
+				cell = "\x1b[" + colours[result.shown()] + "m" + cell + "\x1b[0m"
 			}
 			line.WriteString(cell)
 		}
@@ -71,7 +71,7 @@ func (r *Report) writeTable(out io.Writer, colour bool) error {
 			continue
 		}
 		told[result.Message] = true
-		for _, text := range result.explanation() {
+		for _, text := range result.explanation(r.TellsEveryOutlook) {
 			fmt.Fprintln(w, indent+Printable(text))
 		}
 		if !fixes[result.Fix] {
@@ -79,6 +79,9 @@ func (r *Report) writeTable(out io.Writer, colour bool) error {
 		}
 		fixes[result.Fix] = true
 		writeTrace(w, result)
+	}
+	for _, line := range r.quotaLines() {
+		fmt.Fprintln(w, Printable(line))
 	}
 	for _, problem := range r.NotChecked {
 		fmt.Fprintln(w, "not checked:", Printable(problem.Error()))

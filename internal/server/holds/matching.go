@@ -9,26 +9,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	binder "k8s.io/component-helpers/storage/volume"
 
-	"github.com/claimcheck/claimcheck/pkg/engine"
+	"github.com/claimcheck/claimcheck/internal/forecast"
 )
 
 // fits reports whether Kubernetes could bind the claim to the volume, were that not held.
 func fits(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) bool {
-	if binder.GetPersistentVolumeClass(volume) != binder.GetPersistentVolumeClaimClass(claim) || !binder.CheckAccessModes(claim, volume) {
-		return false
+	if claim.Spec.VolumeName == "" {
+		return forecast.Fits(volume, claim)
 	}
-	free := *engine.WithoutHold(volume)
-	free.Status.Phase = corev1.VolumeAvailable
-	wanting := *claim
-	if claim.Spec.VolumeName != "" {
-		if claim.Spec.VolumeName != volume.Name {
-			return false
-		}
-		// The binder does not hold a named volume to the selector.
-		wanting.Spec.Selector = nil
-	}
-	match, err := binder.FindMatchingVolume(&wanting, []*corev1.PersistentVolume{&free}, nil, nil, false, true)
-	return err == nil && match != nil
+	// The binder does not hold a named volume to the selector.
+	naming := *claim
+	naming.Spec.Selector = nil
+	return claim.Spec.VolumeName == volume.Name && forecast.Fits(volume, &naming)
 }
 
 // isScheduled reports whether the scheduler, and not the binder, chooses the claim's volume.

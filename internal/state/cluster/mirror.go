@@ -28,13 +28,14 @@ type Mirror[T any] struct {
 	proof     *proof
 	// relist asks for a new list.
 	relist chan struct{}
+	demand *demand
 
 	lock  sync.RWMutex
 	items map[string]*T
 }
 
 func newMirror[T any](resource string, from source, keep func(engine.Object, *T) *T) *Mirror[T] {
-	return &Mirror[T]{resource: resource, source: from, keep: keep, proof: newProof(), relist: make(chan struct{}, 1), items: map[string]*T{}}
+	return &Mirror[T]{resource: resource, source: from, keep: keep, proof: newProof(), relist: make(chan struct{}, 1), demand: newDemand(), items: map[string]*T{}}
 }
 
 // whole keeps an object as it is.
@@ -87,27 +88,35 @@ func (m *Mirror[T]) readAll(ctx context.Context) ([]*T, error) {
 	if m.proof.isFresh() {
 		return m.AllCached(), nil
 	}
-	return m.readAllLive(ctx)
+	return m.readAllLive(ctx, metav1.NamespaceAll)
 }
 
-func (m *Mirror[T]) readAllLive(ctx context.Context) ([]*T, error) {
+func (m *Mirror[T]) readAllLive(ctx context.Context, namespace string) (items []*T, _ error) {
+	objects, err := listLive(ctx, m.source, namespace)
+	for _, object := range objects {
+		if item := m.itemOf(object); item != nil {
+			items = append(items, item)
+		}
+	}
+	return items, err
+}
+
+// listLive returns nothing for a resource that is not served.
+func listLive(ctx context.Context, from source, namespace string) (objects []engine.Object, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	list, err := m.source.list(ctx, metav1.ListOptions{})
+	list, err := from.list(ctx, namespace, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	var items []*T
 	err = meta.EachListItem(list, func(object runtime.Object) error {
-		if item := m.itemOf(object.(engine.Object)); item != nil {
-			items = append(items, item)
-		}
+		objects = append(objects, object.(engine.Object))
 		return nil
 	})
-	return items, err
+	return objects, err
 }
 
 func (m *Mirror[T]) itemOf(object engine.Object) *T {

@@ -59,6 +59,16 @@ func (p *proof) isFresh() bool {
 	return p.version != "" && p.listedAt.After(p.revokedAt) && time.Since(p.currentAt) < MaxStaleness
 }
 
+// isUnserved reports whether the last list found no such resource.
+func (p *proof) isUnserved() bool {
+	p.lock.RLock()
+	defer p.lock.RUnlock()
+	return p.version == "" && !p.listedAt.IsZero()
+}
+
+// forget is for a cache that is about to be emptied.
+func (p *proof) forget() { p.listed("", time.Time{}) }
+
 func (p *proof) revoke() {
 	p.lock.Lock()
 	defer p.lock.Unlock()

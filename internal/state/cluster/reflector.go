@@ -62,7 +62,7 @@ func (m *Mirror[T]) distrust() {
 
 // newestVersion asks kube-apiserver's watch cache how far it has got, with a list that is empty.
 func (m *Mirror[T]) newestVersion(ctx context.Context) (string, error) {
-	list, err := m.source.list(ctx, metav1.ListOptions{ResourceVersion: "0", FieldSelector: "metadata.name=claimcheck-probe"})
+	list, err := m.source.list(ctx, metav1.NamespaceAll, metav1.ListOptions{ResourceVersion: "0", FieldSelector: "metadata.name=claimcheck-probe"})
 	if err != nil {
 		return "", err
 	}
@@ -99,7 +99,7 @@ func (f *feed[T]) list(ctx context.Context, options metav1.ListOptions) (runtime
 	}
 	// Any other version could come from a stale copy, and without pages.
 	options.ResourceVersion = ""
-	page, err := f.mirror.source.list(ctx, options)
+	page, err := f.mirror.source.list(ctx, metav1.NamespaceAll, options)
 	if apierrors.IsNotFound(err) {
 		f.mirror.replace(map[string]*T{})
 		f.mirror.proof.listed("", f.listBegan)

@@ -33,7 +33,7 @@ type source interface {
 	// get returns nil if the object does not exist, or the resource is not served.
 	get(ctx context.Context, namespace, name string) (engine.Object, error)
 	// list fails with NotFound if the resource is not served.
-	list(context.Context, metav1.ListOptions) (runtime.Object, error)
+	list(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error)
 	watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
@@ -48,9 +48,12 @@ func newClients(config *rest.Config) (clients, error) {
 	}
 	for _, apiVersion := range kinds.DeviceClass.APIVersions {
 		version := kinds.DeviceClass.In(apiVersion).GroupVersion()
-		scheme.AddKnownTypes(version, &resourcev1.DeviceClass{}, &resourcev1.DeviceClassList{})
+		scheme.AddKnownTypes(version, &resourcev1.DeviceClass{}, &resourcev1.DeviceClassList{}, &resourcev1.ResourceSlice{}, &resourcev1.ResourceSliceList{},
+			&resourcev1.ResourceClaim{}, &resourcev1.ResourceClaimList{}, &resourcev1.ResourceClaimTemplate{}, &resourcev1.ResourceClaimTemplateList{})
 		metav1.AddToGroupVersion(scheme, version)
 	}
+	scheme.AddKnownTypeWithName(kinds.VolumeSnapshot.Best(), kinds.VolumeSnapshot.New())
+	metav1.AddToGroupVersion(scheme, kinds.VolumeSnapshot.Best().GroupVersion())
 
 	config = rest.CopyConfig(config)
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
@@ -67,7 +70,7 @@ func newClients(config *rest.Config) (clients, error) {
 
 // sourceOf reads in JSON what has no protobuf, and what has the same shape in several versions only there.
 func (c clients) sourceOf(kind *kinds.Kind) source {
-	if len(kind.APIVersions) > 1 || kind.Best().Group == tenant.SchemeGroupVersion.Group {
+	if len(kind.APIVersions) > 1 || kind == kinds.VolumeSnapshot || kind.Best().Group == tenant.SchemeGroupVersion.Group {
 		return apiSource{kind, c.json}
 	}
 	return apiSource{kind, c.proto}
@@ -100,17 +103,19 @@ func isName(name string) bool {
 	return name != "" && len(name) <= content.DNS1123SubdomainMaxLength && len(content.IsPathSegmentName(name)) == 0
 }
 
-func (s apiSource) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+func (s apiSource) list(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	reply, _ := s.kind.Read(ctx, s.client, func(r *rest.Request) *rest.Request { return withOptions(r, &options) })
+	reply, _ := s.kind.Read(ctx, s.client, func(r *rest.Request) *rest.Request {
+		return withOptions(r.NamespaceIfScoped(namespace, namespace != ""), &options)
+	})
 	return reply.Get()
 }
 
 func (s apiSource) watch(ctx context.Context, options metav1.ListOptions) (events watch.Interface, err error) {
 	options.Watch = true
 	for _, apiVersion := range s.kind.APIVersions {
-		events, err = withOptions(s.kind.Request(s.client, apiVersion), &options).Watch(ctx)
+		events, err = withOptions(s.kind.Path(s.client.Get(), apiVersion), &options).Watch(ctx)
 		if !apierrors.IsNotFound(err) {
 			break
 		}

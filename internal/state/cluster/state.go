@@ -1,4 +1,4 @@
-// Package cluster is the engine.State of a real cluster. Caches answer while they are provably
+// Package cluster is the state.Cluster of a real cluster. Caches answer while they are provably
 // fresh. Volumes, claims, misses and anything stale are read from kube-apiserver.
 package cluster
 
@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
@@ -25,12 +26,15 @@ type Cache interface {
 	// Age is the time since the cache was last proved current, and false if it has never been filled.
 	Age() (time.Duration, bool)
 	follow(context.Context)
+	followOnDemand(ctx context.Context, idle time.Duration)
 }
 
-// State implements engine.State.
+// State implements state.Cluster.
 type State struct {
 	sourceOf func(*kinds.Kind) source
-	caches   []Cache
+	// caches always run, and onDemand only while reviews read them.
+	caches, onDemand []Cache
+	inventory
 
 	Namespaces     *Mirror[corev1.Namespace]
 	Tenants        *Mirror[engine.Policy]
@@ -38,8 +42,8 @@ type State struct {
 	storageClasses *Mirror[storagev1.StorageClass]
 	deviceClasses  *Mirror[resourcev1.DeviceClass]
 	configurations *Mirror[tenant.CapsuleConfiguration]
-	// These two exist only if a controller has asked for them.
-	volumes       *Mirror[VolumeSketch]
+	volumes        *Mirror[VolumeSketch]
+	// pendingClaims exists only if a controller has asked for it.
 	pendingClaims *Mirror[corev1.PersistentVolumeClaim]
 }
 
@@ -60,7 +64,15 @@ func newState(sourceOf func(*kinds.Kind) source) *State {
 	s.storageClasses = addMirror(s, kinds.StorageClass, whole[storagev1.StorageClass])
 	s.deviceClasses = addMirror(s, kinds.DeviceClass, whole[resourcev1.DeviceClass])
 	s.configurations = addMirror(s, kinds.CapsuleConfiguration, whole[tenant.CapsuleConfiguration])
+	s.volumes = addOnDemand(s, kinds.PersistentVolume, keepSketch)
+	s.inventory = newInventory(s)
 	return s
+}
+
+func addOnDemand[T any](s *State, kind *kinds.Kind, keep func(engine.Object, *T) *T) *Mirror[T] {
+	mirror := newMirror(kind.Resource, s.sourceOf(kind), keep)
+	s.onDemand = append(s.onDemand, mirror)
+	return mirror
 }
 
 func addMirror[T any](s *State, kind *kinds.Kind, keep func(engine.Object, *T) *T) *Mirror[T] {
@@ -85,10 +97,15 @@ func (s *State) Run(ctx context.Context) {
 	for _, cache := range s.caches {
 		running.Go(func() { cache.follow(ctx) })
 	}
+	for _, cache := range s.onDemand {
+		if !slices.Contains(s.caches, cache) {
+			running.Go(func() { cache.followOnDemand(ctx, idleTime) })
+		}
+	}
 	running.Wait()
 }
 
-// Caches returns every cache.
+// Caches returns the caches that always run.
 func (s *State) Caches() []Cache { return s.caches }
 
 // Namespace confirms a cached "no Tenant", since kube-apiserver may see a new label first.
@@ -159,7 +176,7 @@ func (s *State) DeviceClasses(ctx context.Context, names []string) (map[string]*
 		live = make([]*resourcev1.DeviceClass, 1)
 		live[0], err = s.deviceClasses.readLive(ctx, missing[0])
 	default:
-		live, err = s.deviceClasses.readAllLive(ctx)
+		live, err = s.deviceClasses.readAllLive(ctx, metav1.NamespaceAll)
 	}
 	for _, class := range live {
 		if class != nil && slices.Contains(missing, class.Name) {

@@ -55,7 +55,7 @@ func (f *fakeSource) get(_ context.Context, _, name string) (found engine.Object
 	return found, nil
 }
 
-func (f *fakeSource) list(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+func (f *fakeSource) list(_ context.Context, _ string, options metav1.ListOptions) (runtime.Object, error) {
 	list := &metainternal.List{}
 	f.with(func() {
 		list.ResourceVersion = strconv.Itoa(f.version)

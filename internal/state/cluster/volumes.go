@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,19 +52,21 @@ func (v *VolumeSketch) Volume() *corev1.PersistentVolume {
 	return volume
 }
 
-// Volumes returns the cache of every volume's sketch. The first call must come before Run.
+// Volumes returns the cache of every volume's sketch, and has it always run. The first call must come before Run.
 func (s *State) Volumes() *Mirror[VolumeSketch] {
-	if s.volumes == nil {
-		s.volumes = addMirror(s, kinds.PersistentVolume, func(object engine.Object, cached *VolumeSketch) *VolumeSketch {
-			object.GetObjectKind().SetGroupVersionKind(kinds.PersistentVolume.Best())
-			sketch := Sketch(object.(*corev1.PersistentVolume))
-			if cached != nil && *cached == sketch {
-				return cached
-			}
-			return &sketch
-		})
+	if !slices.Contains(s.caches, Cache(s.volumes)) {
+		s.caches = append(s.caches, s.volumes)
 	}
 	return s.volumes
+}
+
+func keepSketch(object engine.Object, cached *VolumeSketch) *VolumeSketch {
+	object.GetObjectKind().SetGroupVersionKind(kinds.PersistentVolume.Best())
+	sketch := Sketch(object.(*corev1.PersistentVolume))
+	if cached != nil && *cached == sketch {
+		return cached
+	}
+	return &sketch
 }
 
 // PendingClaims returns the cache of the claims that wait for a volume. The first call must come before Run.

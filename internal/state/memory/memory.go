@@ -1,4 +1,4 @@
-// Package memory is an engine.State made of given objects: a cluster described in files, or the
+// Package memory is a state.Cluster made of given objects: a cluster described in files, or the
 // assumptions of a review laid over the real one.
 package memory
 
@@ -7,6 +7,10 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
+
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/internal/state"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -24,16 +28,33 @@ type Objects struct {
 	Volumes        map[string]*corev1.PersistentVolume
 	StorageClasses map[string]*storagev1.StorageClass
 	DeviceClasses  map[string]*resourcev1.DeviceClass
+	// Quotas and LimitRanges are by namespace first.
+	Quotas      map[string]map[string]*corev1.ResourceQuota
+	LimitRanges map[string]map[string]*corev1.LimitRange
+
 	configurations map[string]*tenant.CapsuleConfiguration
-	// volumeClaims are by "namespace/name".
-	volumeClaims map[string]*corev1.PersistentVolumeClaim
+	nodes          map[string]*corev1.Node
+	slices         map[string]*resourcev1.ResourceSlice
+	// snapshots are by "namespace/name".
+	snapshots map[string]*kinds.Snapshot
+	claims    map[scope]map[string]engine.Object
+	kinds     map[*kinds.Kind]bool
 }
 
-// Add takes in the objects of the kinds that the engine reads, and passes over the rest. A later
+type scope struct {
+	kind      *kinds.Kind
+	namespace string
+}
+
+// Add takes in the objects of the kinds that a review reads, and passes over the rest. A later
 // object replaces an earlier one of its name.
-func (o *Objects) Add(objects ...metav1.Object) {
+func (o *Objects) Add(objects ...engine.Object) {
 	for _, object := range objects {
-		name := object.GetName()
+		kind, namespace, name := kinds.Of(object), object.GetNamespace(), object.GetName()
+		put(&o.kinds, kind, true)
+		if kind.Role == kinds.Claim {
+			putIn(&o.claims, scope{kind, namespace}, name, object)
+		}
 		switch object := object.(type) {
 		case *corev1.Namespace:
 			// Kubernetes gives every namespace this label.
@@ -44,8 +65,16 @@ func (o *Objects) Add(objects ...metav1.Object) {
 			put(&o.Policies, name, engine.NewPolicy(object))
 		case *corev1.PersistentVolume:
 			put(&o.Volumes, name, object)
-		case *corev1.PersistentVolumeClaim:
-			put(&o.volumeClaims, object.Namespace+"/"+name, object)
+		case *corev1.ResourceQuota:
+			putIn(&o.Quotas, namespace, name, object)
+		case *corev1.LimitRange:
+			putIn(&o.LimitRanges, namespace, name, object)
+		case *corev1.Node:
+			put(&o.nodes, name, object)
+		case *resourcev1.ResourceSlice:
+			put(&o.slices, name, object)
+		case *kinds.Snapshot:
+			put(&o.snapshots, namespace+"/"+name, object)
 		case *storagev1.StorageClass:
 			put(&o.StorageClasses, name, object)
 		case *resourcev1.DeviceClass:
@@ -56,42 +85,52 @@ func (o *Objects) Add(objects ...metav1.Object) {
 	}
 }
 
-func put[T any](objects *map[string]*T, name string, object *T) {
-	if *objects == nil {
-		*objects = map[string]*T{}
+func put[Key comparable, Value any](values *map[Key]Value, key Key, value Value) {
+	if *values == nil {
+		*values = map[Key]Value{}
 	}
-	(*objects)[name] = object
+	(*values)[key] = value
 }
 
-// Over returns a State in which the objects hide those of base. With a nil base, they are all
+func putIn[Key comparable, Value any](groups *map[Key]map[string]Value, key Key, name string, value Value) {
+	group := (*groups)[key]
+	put(&group, name, value)
+	put(groups, key, group)
+}
+
+// Over returns a cluster in which the objects hide those of base. With a nil base, they are all
 // that exists.
-func (o *Objects) Over(base engine.State) engine.State { return &state{o, base} }
-
-type state struct {
-	objects *Objects
-	base    engine.State
+func (o *Objects) Over(base state.Cluster) state.Cluster {
+	return &view{o, base, sync.OnceValue(o.Shelves), sync.OnceValue(o.devices)}
 }
 
-func get[T any](ctx context.Context, name string, own map[string]*T, base engine.State, read func(engine.State, context.Context, string) (*T, error)) (*T, error) {
+type view struct {
+	objects *Objects
+	base    state.Cluster
+	shelves func() map[state.Shelf][]*corev1.PersistentVolume
+	devices func() *state.Devices
+}
+
+func get[T any](ctx context.Context, name string, own map[string]*T, base state.Cluster, read func(state.Cluster, context.Context, string) (*T, error)) (*T, error) {
 	if object, ok := own[name]; ok || base == nil {
 		return object, nil
 	}
 	return read(base, ctx, name)
 }
 
-func (s *state) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
-	return get(ctx, name, s.objects.Namespaces, s.base, engine.State.Namespace)
+func (v *view) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	return get(ctx, name, v.objects.Namespaces, v.base, state.Cluster.Namespace)
 }
 
-func (s *state) Policy(ctx context.Context, name string) (*engine.Policy, error) {
-	return get(ctx, name, s.objects.Policies, s.base, engine.State.Policy)
+func (v *view) Policy(ctx context.Context, name string) (*engine.Policy, error) {
+	return get(ctx, name, v.objects.Policies, v.base, state.Cluster.Policy)
 }
 
-func (s *state) Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
-	if written := s.objects.Volumes[name]; written != nil {
+func (v *view) Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
+	if written := v.objects.Volumes[name]; written != nil {
 		return withDefaults(*written), nil
 	}
-	return get(ctx, name, s.objects.Volumes, s.base, engine.State.Volume)
+	return get(ctx, name, v.objects.Volumes, v.base, state.Cluster.Volume)
 }
 
 // withDefaults adds what Kubernetes fills in and a condition can see. Add must not, since a default
@@ -100,57 +139,59 @@ func withDefaults(volume corev1.PersistentVolume) *corev1.PersistentVolume {
 	volume.APIVersion, volume.Kind = "v1", "PersistentVolume"
 	volume.Spec.PersistentVolumeReclaimPolicy = cmp.Or(volume.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
 	volume.Spec.VolumeMode = cmp.Or(volume.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
-	volume.Status.Phase = cmp.Or(volume.Status.Phase, corev1.VolumeAvailable)
+	if volume.Status.Phase == "" || volume.Status.Phase == corev1.VolumePending {
+		volume.Status.Phase = corev1.VolumeAvailable
+	}
 	return &volume
 }
 
-func (s *state) StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
-	return get(ctx, name, s.objects.StorageClasses, s.base, engine.State.StorageClass)
+func (v *view) StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
+	return get(ctx, name, v.objects.StorageClasses, v.base, state.Cluster.StorageClass)
 }
 
-func (s *state) VolumeClaim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
-	if claim, ok := s.objects.volumeClaims[namespace+"/"+name]; ok || s.base == nil {
+func (v *view) VolumeClaim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
+	if claim, ok := v.objects.claims[scope{kinds.PersistentVolumeClaim, namespace}][name].(*corev1.PersistentVolumeClaim); ok || v.base == nil {
 		return claim, nil
 	}
-	return s.base.VolumeClaim(ctx, namespace, name)
+	return v.base.VolumeClaim(ctx, namespace, name)
 }
 
-func (s *state) DeviceClasses(ctx context.Context, names []string) (map[string]*resourcev1.DeviceClass, error) {
+func (v *view) DeviceClasses(ctx context.Context, names []string) (map[string]*resourcev1.DeviceClass, error) {
 	classes := map[string]*resourcev1.DeviceClass{}
 	var others []string
 	for _, name := range names {
-		if class := s.objects.DeviceClasses[name]; class != nil {
+		if class := v.objects.DeviceClasses[name]; class != nil {
 			classes[name] = class
 		} else {
 			others = append(others, name)
 		}
 	}
-	if s.base == nil || len(others) == 0 {
+	if v.base == nil || len(others) == 0 {
 		return classes, nil
 	}
-	underlying, err := s.base.DeviceClasses(ctx, others)
+	underlying, err := v.base.DeviceClasses(ctx, others)
 	maps.Copy(classes, underlying)
 	return classes, err
 }
 
-func (s *state) Configuration(ctx context.Context, name string) (*tenant.CapsuleConfiguration, error) {
-	return get(ctx, name, s.objects.configurations, s.base, engine.State.Configuration)
+func (v *view) Configuration(ctx context.Context, name string) (*tenant.CapsuleConfiguration, error) {
+	return get(ctx, name, v.objects.configurations, v.base, state.Cluster.Configuration)
 }
 
-func (s *state) StorageClasses(ctx context.Context) ([]*storagev1.StorageClass, error) {
-	return list(ctx, s.objects.StorageClasses, s.base, engine.State.StorageClasses, (*storagev1.StorageClass).GetName)
+func (v *view) StorageClasses(ctx context.Context) ([]*storagev1.StorageClass, error) {
+	return list(v.objects.StorageClasses, v.base, func() ([]*storagev1.StorageClass, error) { return v.base.StorageClasses(ctx) }, (*storagev1.StorageClass).GetName)
 }
 
-func (s *state) Policies(ctx context.Context) ([]*engine.Policy, error) {
-	return list(ctx, s.objects.Policies, s.base, engine.State.Policies, func(p *engine.Policy) string { return p.Tenant.Name })
+func (v *view) Policies(ctx context.Context) ([]*engine.Policy, error) {
+	return list(v.objects.Policies, v.base, func() ([]*engine.Policy, error) { return v.base.Policies(ctx) }, func(p *engine.Policy) string { return p.Tenant.Name })
 }
 
-func list[T any](ctx context.Context, own map[string]*T, base engine.State, read func(engine.State, context.Context) ([]*T, error), nameOf func(*T) string) ([]*T, error) {
+func list[T any](own map[string]*T, base state.Cluster, readBase func() ([]*T, error), nameOf func(*T) string) ([]*T, error) {
 	objects := slices.Collect(maps.Values(own))
 	if base == nil {
 		return objects, nil
 	}
-	underlying, err := read(base, ctx)
+	underlying, err := readBase()
 	for _, object := range underlying {
 		if own[nameOf(object)] == nil {
 			objects = append(objects, object)

@@ -79,17 +79,17 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 		return answer, nil
 	}
 	q := claims.Question{Object: object, Inspection: p.Subject}
-	q.Assume = claims.Assumptions(object, &p.created)
+	q.Assume = claims.Assumptions(&p.created, object.GetNamespace(), object)
 	// Only a volume takes Velero more than one request.
 	claim, isStorage := object.(*corev1.PersistentVolumeClaim)
 	if !isStorage {
-		return ask.Review(ctx, p.Cluster, q)
+		return ask.Policy(ctx, p.Cluster, q)
 	}
 
 	if result.Method, q.Assume.Volume, err = p.settleVolume(ctx, claim, item); err != nil {
 		return answer, err
 	}
-	if answer, err = ask.Review(ctx, p.Cluster, q); err != nil || !answer.Allowed || claim.Spec.VolumeName == "" && result.Method != methodDataMover {
+	if answer, err = ask.Policy(ctx, p.Cluster, q); err != nil || !answer.Allowed || claim.Spec.VolumeName == "" && result.Method != methodDataMover {
 		return answer, err
 	}
 	if err := p.noteIfItCannotBind(ctx, claim, q.Assume.Volume, answer.Tenant, result); err != nil {
@@ -105,7 +105,7 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 		q.Assume.Volume = p.temporaryVolume(updated)
 		updated.Spec.VolumeName = q.Assume.Volume.Name
 	}
-	answer, err = ask.Review(ctx, p.Cluster, q)
+	answer, err = ask.Policy(ctx, p.Cluster, q)
 	switch {
 	case err != nil || answer.Allowed:
 	case result.Method != methodDataMover:

@@ -134,10 +134,11 @@ func (p *Predictor) requireClass(ctx context.Context, name string, result *Judge
 		return
 	}
 	result.Fix, result.Notes, result.Err = "", nil, err
-	result.Answer = claims.Answer{Verdict: reviewv1.Verdict{Decision: reviewv1.Decision{
+	result.Answer = claims.Answer{}
+	result.Decision = reviewv1.Decision{
 		Reason:  reasonMappedClassNotFound,
 		Message: fmt.Sprintf("Velero maps the class to %q, which does not exist, and so fails the claim; create it, or correct the ConfigMap", name),
-	}}}
+	}
 }
 
 // gatherCreated finds the namespaces and classes that the restore makes before its claims. It

@@ -44,7 +44,7 @@ func parseClassList(spec *entries, key string) *ClassList {
 		return nil
 	}
 	list := &ClassList{}
-	list.Faults = append(faults, decodeStrict(spec.values[key], list, specPath.Child(key))...)
+	list.Faults = slices.Concat(faults, decodeStrict(spec.values[key], list, specPath.Child(key)))
 	return list
 }
 
@@ -56,9 +56,9 @@ func (s *Spec) parseRule(index int, data json.RawMessage) {
 		s.Blocks = append(s.Blocks, unreadableRule(scope, rule.unplaced)...)
 		return
 	}
-	scope.Faults.NamespaceSelector = append(rule.misspelt[keyNamespaceSelector],
-		decodeStrict(rule.values[keyNamespaceSelector], &scope.NamespaceSelector, path.Child(keyNamespaceSelector))...)
-	scope.Faults.Audience = append(rule.misspelt[keyAudience], decodeStrict(rule.values[keyAudience], &scope.Audience, path.Child(keyAudience))...)
+	scope.Faults.NamespaceSelector = slices.Concat(rule.misspelt[keyNamespaceSelector],
+		decodeStrict(rule.values[keyNamespaceSelector], &scope.NamespaceSelector, path.Child(keyNamespaceSelector)))
+	scope.Faults.Audience = slices.Concat(rule.misspelt[keyAudience], decodeStrict(rule.values[keyAudience], &scope.Audience, path.Child(keyAudience)))
 
 	blocks := append(s.parseMutations(scope, &rule), s.parseEnforcement(scope, &rule)...)
 	if len(blocks) == 0 {

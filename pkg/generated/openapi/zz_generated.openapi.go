@@ -6,7 +6,6 @@
 package openapi
 
 import (
-	v1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -17,17 +16,28 @@ import (
 	version "k8s.io/apimachinery/pkg/version"
 	common "k8s.io/kube-openapi/pkg/common"
 	spec "k8s.io/kube-openapi/pkg/validation/spec"
+
+	v1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 	return map[string]common.OpenAPIDefinition{
 		v1alpha1.Assumptions{}.OpenAPIModelName():                      schema_pkg_apis_review_v1alpha1_Assumptions(ref),
+		v1alpha1.ClaimSetItem{}.OpenAPIModelName():                     schema_pkg_apis_review_v1alpha1_ClaimSetItem(ref),
+		v1alpha1.ClaimSetItemStatus{}.OpenAPIModelName():               schema_pkg_apis_review_v1alpha1_ClaimSetItemStatus(ref),
+		v1alpha1.ClaimSetReview{}.OpenAPIModelName():                   schema_pkg_apis_review_v1alpha1_ClaimSetReview(ref),
+		v1alpha1.ClaimSetReviewSpec{}.OpenAPIModelName():               schema_pkg_apis_review_v1alpha1_ClaimSetReviewSpec(ref),
+		v1alpha1.ClaimSetReviewStatus{}.OpenAPIModelName():             schema_pkg_apis_review_v1alpha1_ClaimSetReviewStatus(ref),
 		v1alpha1.ClassVerdict{}.OpenAPIModelName():                     schema_pkg_apis_review_v1alpha1_ClassVerdict(ref),
+		v1alpha1.Consumption{}.OpenAPIModelName():                      schema_pkg_apis_review_v1alpha1_Consumption(ref),
 		v1alpha1.Decision{}.OpenAPIModelName():                         schema_pkg_apis_review_v1alpha1_Decision(ref),
 		v1alpha1.DeviceClassReview{}.OpenAPIModelName():                schema_pkg_apis_review_v1alpha1_DeviceClassReview(ref),
 		v1alpha1.DeviceClassReviewSpec{}.OpenAPIModelName():            schema_pkg_apis_review_v1alpha1_DeviceClassReviewSpec(ref),
 		v1alpha1.DeviceClassReviewStatus{}.OpenAPIModelName():          schema_pkg_apis_review_v1alpha1_DeviceClassReviewStatus(ref),
+		v1alpha1.Extent{}.OpenAPIModelName():                           schema_pkg_apis_review_v1alpha1_Extent(ref),
 		v1alpha1.Inspection{}.OpenAPIModelName():                       schema_pkg_apis_review_v1alpha1_Inspection(ref),
+		v1alpha1.Outlook{}.OpenAPIModelName():                          schema_pkg_apis_review_v1alpha1_Outlook(ref),
+		v1alpha1.QuotaUse{}.OpenAPIModelName():                         schema_pkg_apis_review_v1alpha1_QuotaUse(ref),
 		v1alpha1.RuleRef{}.OpenAPIModelName():                          schema_pkg_apis_review_v1alpha1_RuleRef(ref),
 		v1alpha1.RuleTrace{}.OpenAPIModelName():                        schema_pkg_apis_review_v1alpha1_RuleTrace(ref),
 		v1alpha1.StorageAccessReview{}.OpenAPIModelName():              schema_pkg_apis_review_v1alpha1_StorageAccessReview(ref),
@@ -458,6 +468,60 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 							Ref:         ref(v1.PersistentVolume{}.OpenAPIModelName()),
 						},
 					},
+					"volumes": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "volumes are more PersistentVolumes.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1.PersistentVolume{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"resourceQuotas": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "resourceQuotas are ResourceQuotas of the namespace. What is used of them is counted, not read from their status.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1.ResourceQuota{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"limitRanges": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "limitRanges are LimitRanges of the namespace.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1.LimitRange{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 					"storageClasses": {
 						VendorExtensible: spec.VendorExtensible{
 							Extensions: spec.Extensions{
@@ -502,7 +566,7 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 					},
 					"applied": {
 						SchemaProps: spec.SchemaProps{
-							Description: "applied lays the volume, the classes and the Tenant over the cluster's, as kubectl apply would, instead of replacing them. A volume keeps its tenant label, and a Tenant's spec is still replaced.",
+							Description: "applied lays the volumes, the classes and the Tenant over the cluster's, as kubectl apply would, instead of replacing them. A volume keeps its tenant label, and a Tenant's spec is still replaced.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -511,7 +575,321 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 			},
 		},
 		Dependencies: []string{
-			v1.PersistentVolume{}.OpenAPIModelName(), resourcev1.DeviceClass{}.OpenAPIModelName(), storagev1.StorageClass{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
+			v1.LimitRange{}.OpenAPIModelName(), v1.PersistentVolume{}.OpenAPIModelName(), v1.ResourceQuota{}.OpenAPIModelName(), resourcev1.DeviceClass{}.OpenAPIModelName(), storagev1.StorageClass{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_ClaimSetItem(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimSetItem has exactly one of storage and device.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"storage": {
+						SchemaProps: spec.SchemaProps{
+							Description: "storage is the spec of a StorageAccessReview, without assume.",
+							Ref:         ref(v1alpha1.StorageAccessReviewSpec{}.OpenAPIModelName()),
+						},
+					},
+					"device": {
+						SchemaProps: spec.SchemaProps{
+							Description: "device is the spec of a DeviceClassReview, without assume.",
+							Ref:         ref(v1alpha1.DeviceClassReviewSpec{}.OpenAPIModelName()),
+						},
+					},
+					"count": {
+						SchemaProps: spec.SchemaProps{
+							Description: "count is the number of such claims, for the replicas of a workload. The default is 1. The answer is that for the first of them that is denied or not Ready.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.DeviceClassReviewSpec{}.OpenAPIModelName(), v1alpha1.StorageAccessReviewSpec{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_ClaimSetItemStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimSetItemStatus has the field that its item has.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"storage": {
+						SchemaProps: spec.SchemaProps{
+							Description: "storage is the status of a StorageAccessReview.",
+							Ref:         ref(v1alpha1.StorageAccessReviewStatus{}.OpenAPIModelName()),
+						},
+					},
+					"device": {
+						SchemaProps: spec.SchemaProps{
+							Description: "device is the status of a DeviceClassReview.",
+							Ref:         ref(v1alpha1.DeviceClassReviewStatus{}.OpenAPIModelName()),
+						},
+					},
+					"passed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "passed is how many of the item's count come before the one that the answer is about.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.DeviceClassReviewStatus{}.OpenAPIModelName(), v1alpha1.StorageAccessReviewStatus{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_ClaimSetReview(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimSetReview asks about many claims of one namespace. Each that is admitted uses up quota, volumes and devices for those after it. Nothing is stored.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata names the claims' namespace. The name is optional.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "spec is the question. The answer does not repeat it.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ClaimSetReviewSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "status is the answer. One sent by the client is ignored.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ClaimSetReviewStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClaimSetReviewSpec{}.OpenAPIModelName(), v1alpha1.ClaimSetReviewStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_ClaimSetReviewSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimSetReviewSpec lists the claims. What it says beside them holds for every item, except that an item may name a subject of its own.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"items": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "items are the claims, in the order of their creation.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ClaimSetItem{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"consumed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "consumed continues an earlier set: it is that one's status.consumed. Send an empty one with the first.",
+							Ref:         ref(v1alpha1.Consumption{}.OpenAPIModelName()),
+						},
+					},
+					"policyOnly": {
+						SchemaProps: spec.SchemaProps{
+							Description: "policyOnly leaves out Kubernetes' own admission: validation, limits and quota.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"outlook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "outlook asks what becomes of the claim once it is admitted.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"complete": {
+						SchemaProps: spec.SchemaProps{
+							Description: "complete says that the claim is a whole manifest, so that a missing required field is Invalid. Otherwise, what the claim leaves out is not judged.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"user": {
+						SchemaProps: spec.SchemaProps{
+							Description: "user is the subject to ask about, instead of the caller. It gets the groups that Kubernetes would add. Needs the verb \"inspect\".",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"groups": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "groups are the groups of user.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"uid": {
+						SchemaProps: spec.SchemaProps{
+							Description: "uid is the UID of user.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"extra": {
+						SchemaProps: spec.SchemaProps{
+							Description: "extra is what an authenticator would add about user.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type: []string{"array"},
+										Items: &spec.SchemaOrArray{
+											Schema: &spec.Schema{
+												SchemaProps: spec.SchemaProps{
+													Type:   []string{"string"},
+													Format: "",
+												},
+											},
+										},
+									},
+								},
+							},
+						},
+					},
+					"assume": {
+						SchemaProps: spec.SchemaProps{
+							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\".",
+							Ref:         ref(v1alpha1.Assumptions{}.OpenAPIModelName()),
+						},
+					},
+					"trace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "trace asks what became of every rule. Needs the verb \"inspect\".",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Assumptions{}.OpenAPIModelName(), v1alpha1.ClaimSetItem{}.OpenAPIModelName(), v1alpha1.Consumption{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_ClaimSetReviewStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimSetReviewStatus is what would become of the claims.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"allowed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "allowed is true if every item is.",
+							Default:     false,
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"items": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "items has one entry for each of spec.items.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ClaimSetItemStatus{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"quotas": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "quotas has an entry for each limit of a ResourceQuota that the claims count against.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.QuotaUse{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"consumed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "consumed is what this set and those before it have used up, if spec.consumed is set.",
+							Ref:         ref(v1alpha1.Consumption{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"allowed", "items"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClaimSetItemStatus{}.OpenAPIModelName(), v1alpha1.Consumption{}.OpenAPIModelName(), v1alpha1.QuotaUse{}.OpenAPIModelName()},
 	}
 }
 
@@ -554,7 +932,7 @@ func schema_pkg_apis_review_v1alpha1_ClassVerdict(ref common.ReferenceCallback) 
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "message says what was refused, by which rule, and what would help. Admission gives the same.",
+							Description: "message says what was refused, by which rule, and what would help.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -571,6 +949,76 @@ func schema_pkg_apis_review_v1alpha1_ClassVerdict(ref common.ReferenceCallback) 
 		},
 		Dependencies: []string{
 			v1alpha1.RuleRef{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_Consumption(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Consumption is what admitted claims have used up. It changes nothing but the caller's next answer.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"quotas": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "quotas hold only for the same namespace. Leave them out when you go on to another.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.QuotaUse{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"volumes": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "volumes are opaque keys.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"devices": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "devices are those that the claims would be allocated.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(resourcev1.DeviceRequestAllocationResult{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.QuotaUse{}.OpenAPIModelName(), resourcev1.DeviceRequestAllocationResult{}.OpenAPIModelName()},
 	}
 }
 
@@ -598,7 +1046,7 @@ func schema_pkg_apis_review_v1alpha1_Decision(ref common.ReferenceCallback) comm
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "message says what was refused, by which rule, and what would help. Admission gives the same.",
+							Description: "message says what was refused, by which rule, and what would help.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -707,6 +1155,39 @@ func schema_pkg_apis_review_v1alpha1_DeviceClassReviewSpec(ref common.ReferenceC
 							},
 						},
 					},
+					"oldClaim": {
+						SchemaProps: spec.SchemaProps{
+							Description: "oldClaim is the stored claim, which makes the question one about an update of it.",
+							Ref:         ref(resourcev1.ResourceClaim{}.OpenAPIModelName()),
+						},
+					},
+					"oldTemplate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "oldTemplate is the stored template, which makes the question one about an update of it.",
+							Ref:         ref(resourcev1.ResourceClaimTemplate{}.OpenAPIModelName()),
+						},
+					},
+					"policyOnly": {
+						SchemaProps: spec.SchemaProps{
+							Description: "policyOnly leaves out Kubernetes' own admission: validation, limits and quota.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"outlook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "outlook asks what becomes of the claim once it is admitted.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"complete": {
+						SchemaProps: spec.SchemaProps{
+							Description: "complete says that the claim is a whole manifest, so that a missing required field is Invalid. Otherwise, what the claim leaves out is not judged.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 					"user": {
 						SchemaProps: spec.SchemaProps{
 							Description: "user is the subject to ask about, instead of the caller. It gets the groups that Kubernetes would add. Needs the verb \"inspect\".",
@@ -807,7 +1288,7 @@ func schema_pkg_apis_review_v1alpha1_DeviceClassReviewStatus(ref common.Referenc
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "message says what was refused, by which rule, and what would help. Admission gives the same.",
+							Description: "message says what was refused, by which rule, and what would help.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -816,6 +1297,12 @@ func schema_pkg_apis_review_v1alpha1_DeviceClassReviewStatus(ref common.Referenc
 						SchemaProps: spec.SchemaProps{
 							Description: "rule is the rule that decided, if one did.",
 							Ref:         ref(v1alpha1.RuleRef{}.OpenAPIModelName()),
+						},
+					},
+					"outlook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "outlook is what becomes of an admitted claim, if spec.outlook asked for it. It never changes allowed.",
+							Ref:         ref(v1alpha1.Outlook{}.OpenAPIModelName()),
 						},
 					},
 					"detail": {
@@ -903,7 +1390,41 @@ func schema_pkg_apis_review_v1alpha1_DeviceClassReviewStatus(ref common.Referenc
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ClassVerdict{}.OpenAPIModelName(), v1alpha1.RuleRef{}.OpenAPIModelName(), v1alpha1.RuleTrace{}.OpenAPIModelName(), resourcev1.ResourceClaim{}.OpenAPIModelName(), resourcev1.ResourceClaimTemplate{}.OpenAPIModelName()},
+			v1alpha1.ClassVerdict{}.OpenAPIModelName(), v1alpha1.Outlook{}.OpenAPIModelName(), v1alpha1.RuleRef{}.OpenAPIModelName(), v1alpha1.RuleTrace{}.OpenAPIModelName(), resourcev1.ResourceClaim{}.OpenAPIModelName(), resourcev1.ResourceClaimTemplate{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_Extent(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Extent says how much of the answer is wanted.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"policyOnly": {
+						SchemaProps: spec.SchemaProps{
+							Description: "policyOnly leaves out Kubernetes' own admission: validation, limits and quota.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"outlook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "outlook asks what becomes of the claim once it is admitted.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"complete": {
+						SchemaProps: spec.SchemaProps{
+							Description: "complete says that the claim is a whole manifest, so that a missing required field is Invalid. Otherwise, what the claim leaves out is not judged.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
 	}
 }
 
@@ -987,6 +1508,100 @@ func schema_pkg_apis_review_v1alpha1_Inspection(ref common.ReferenceCallback) co
 		},
 		Dependencies: []string{
 			v1alpha1.Assumptions{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_Outlook(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Outlook says whether an admitted claim gets its volume or devices. It knows nothing of a Pod's other needs, or of room in the storage system.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"state": {
+						SchemaProps: spec.SchemaProps{
+							Description: "state is Ready, Waiting, Stuck or Unknown.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "reason is a stable name for the cause.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "message says what will happen or what to change.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"state", "reason", "message"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_QuotaUse(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "QuotaUse is one limit of one ResourceQuota.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "name is the ResourceQuota's.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"resource": {
+						SchemaProps: spec.SchemaProps{
+							Description: "resource is the key in its spec.hard.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"hard": {
+						SchemaProps: spec.SchemaProps{
+							Description: "hard is what the quota allows.",
+							Ref:         ref(resource.Quantity{}.OpenAPIModelName()),
+						},
+					},
+					"used": {
+						SchemaProps: spec.SchemaProps{
+							Description: "used is what exists already.",
+							Ref:         ref(resource.Quantity{}.OpenAPIModelName()),
+						},
+					},
+					"added": {
+						SchemaProps: spec.SchemaProps{
+							Description: "added is what the admitted claims add.",
+							Ref:         ref(resource.Quantity{}.OpenAPIModelName()),
+						},
+					},
+					"refused": {
+						SchemaProps: spec.SchemaProps{
+							Description: "refused is what the claims that a quota refuses would add on top of that.",
+							Ref:         ref(resource.Quantity{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name", "resource", "hard", "used", "added"},
+			},
+		},
+		Dependencies: []string{
+			resource.Quantity{}.OpenAPIModelName()},
 	}
 }
 
@@ -1146,7 +1761,7 @@ func schema_pkg_apis_review_v1alpha1_StorageAccessReviewSpec(ref common.Referenc
 				Properties: map[string]spec.Schema{
 					"claim": {
 						SchemaProps: spec.SchemaProps{
-							Description: "claim is the PersistentVolumeClaim as it would be submitted. Fields that no policy reads may be left out.",
+							Description: "claim is the PersistentVolumeClaim as it would be submitted. What it leaves out is not judged, unless complete is set.",
 							Ref:         ref(v1.PersistentVolumeClaim{}.OpenAPIModelName()),
 						},
 					},
@@ -1161,6 +1776,34 @@ func schema_pkg_apis_review_v1alpha1_StorageAccessReviewSpec(ref common.Referenc
 						SchemaProps: spec.SchemaProps{
 							Description: "oldClaim is the stored claim, for UPDATE. Omitted, it is the same claim, still Pending and without volumeName.",
 							Ref:         ref(v1.PersistentVolumeClaim{}.OpenAPIModelName()),
+						},
+					},
+					"dataSourceComing": {
+						SchemaProps: spec.SchemaProps{
+							Description: "dataSourceComing says that the claim's data source is created with it, so that the outlook does not look for it.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"policyOnly": {
+						SchemaProps: spec.SchemaProps{
+							Description: "policyOnly leaves out Kubernetes' own admission: validation, limits and quota.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"outlook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "outlook asks what becomes of the claim once it is admitted.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"complete": {
+						SchemaProps: spec.SchemaProps{
+							Description: "complete says that the claim is a whole manifest, so that a missing required field is Invalid. Otherwise, what the claim leaves out is not judged.",
+							Type:        []string{"boolean"},
+							Format:      "",
 						},
 					},
 					"user": {
@@ -1264,7 +1907,7 @@ func schema_pkg_apis_review_v1alpha1_StorageAccessReviewStatus(ref common.Refere
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "message says what was refused, by which rule, and what would help. Admission gives the same.",
+							Description: "message says what was refused, by which rule, and what would help.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -1273,6 +1916,12 @@ func schema_pkg_apis_review_v1alpha1_StorageAccessReviewStatus(ref common.Refere
 						SchemaProps: spec.SchemaProps{
 							Description: "rule is the rule that decided, if one did.",
 							Ref:         ref(v1alpha1.RuleRef{}.OpenAPIModelName()),
+						},
+					},
+					"outlook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "outlook is what becomes of an admitted claim, if spec.outlook asked for it. It never changes allowed.",
+							Ref:         ref(v1alpha1.Outlook{}.OpenAPIModelName()),
 						},
 					},
 					"detail": {
@@ -1336,7 +1985,7 @@ func schema_pkg_apis_review_v1alpha1_StorageAccessReviewStatus(ref common.Refere
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.RuleRef{}.OpenAPIModelName(), v1alpha1.RuleTrace{}.OpenAPIModelName(), v1.PersistentVolumeClaim{}.OpenAPIModelName()},
+			v1alpha1.Outlook{}.OpenAPIModelName(), v1alpha1.RuleRef{}.OpenAPIModelName(), v1alpha1.RuleTrace{}.OpenAPIModelName(), v1.PersistentVolumeClaim{}.OpenAPIModelName()},
 	}
 }
 
@@ -1364,7 +2013,7 @@ func schema_pkg_apis_review_v1alpha1_Verdict(ref common.ReferenceCallback) commo
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "message says what was refused, by which rule, and what would help. Admission gives the same.",
+							Description: "message says what was refused, by which rule, and what would help.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -1373,6 +2022,12 @@ func schema_pkg_apis_review_v1alpha1_Verdict(ref common.ReferenceCallback) commo
 						SchemaProps: spec.SchemaProps{
 							Description: "rule is the rule that decided, if one did.",
 							Ref:         ref(v1alpha1.RuleRef{}.OpenAPIModelName()),
+						},
+					},
+					"outlook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "outlook is what becomes of an admitted claim, if spec.outlook asked for it. It never changes allowed.",
+							Ref:         ref(v1alpha1.Outlook{}.OpenAPIModelName()),
 						},
 					},
 					"detail": {
@@ -1430,7 +2085,7 @@ func schema_pkg_apis_review_v1alpha1_Verdict(ref common.ReferenceCallback) commo
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.RuleRef{}.OpenAPIModelName(), v1alpha1.RuleTrace{}.OpenAPIModelName()},
+			v1alpha1.Outlook{}.OpenAPIModelName(), v1alpha1.RuleRef{}.OpenAPIModelName(), v1alpha1.RuleTrace{}.OpenAPIModelName()},
 	}
 }
 

@@ -43,6 +43,14 @@ type DeviceClassReviewSpec struct {
 	// +listType=atomic
 	ClassNames []string `json:"classNames,omitempty"`
 
+	// oldClaim is the stored claim, which makes the question one about an update of it.
+	// +optional
+	OldClaim *resourcev1.ResourceClaim `json:"oldClaim,omitempty"`
+	// oldTemplate is the stored template, which makes the question one about an update of it.
+	// +optional
+	OldTemplate *resourcev1.ResourceClaimTemplate `json:"oldTemplate,omitempty"`
+
+	Extent     `json:",inline"`
 	Inspection `json:",inline"`
 }
 

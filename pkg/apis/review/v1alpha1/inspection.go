@@ -54,6 +54,18 @@ type Assumptions struct {
 	// volume is a PersistentVolume.
 	// +optional
 	Volume *corev1.PersistentVolume `json:"volume,omitempty"`
+	// volumes are more PersistentVolumes.
+	// +optional
+	// +listType=atomic
+	Volumes []corev1.PersistentVolume `json:"volumes,omitempty"`
+	// resourceQuotas are ResourceQuotas of the namespace. What is used of them is counted, not read from their status.
+	// +optional
+	// +listType=atomic
+	ResourceQuotas []corev1.ResourceQuota `json:"resourceQuotas,omitempty"`
+	// limitRanges are LimitRanges of the namespace.
+	// +optional
+	// +listType=atomic
+	LimitRanges []corev1.LimitRange `json:"limitRanges,omitempty"`
 	// storageClasses are StorageClasses.
 	// +optional
 	// +listType=atomic
@@ -65,8 +77,19 @@ type Assumptions struct {
 	// tenant is a Tenant of capsule.clastix.io/v1beta2.
 	// +optional
 	Tenant *runtime.RawExtension `json:"tenant,omitempty"`
-	// applied lays the volume, the classes and the Tenant over the cluster's, as kubectl apply would,
+	// applied lays the volumes, the classes and the Tenant over the cluster's, as kubectl apply would,
 	// instead of replacing them. A volume keeps its tenant label, and a Tenant's spec is still replaced.
 	// +optional
 	Applied bool `json:"applied,omitempty"`
+}
+
+// AllVolumes returns volume and volumes together.
+func (a *Assumptions) AllVolumes() (volumes []*corev1.PersistentVolume) {
+	if a.Volume != nil {
+		volumes = append(volumes, a.Volume)
+	}
+	for i := range a.Volumes {
+		volumes = append(volumes, &a.Volumes[i])
+	}
+	return volumes
 }

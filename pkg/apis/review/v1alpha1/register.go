@@ -11,6 +11,7 @@ const (
 	GroupName            = "review.claimcheck.dev"
 	StorageAccessReviews = "storageaccessreviews"
 	DeviceClassReviews   = "deviceclassreviews"
+	ClaimSetReviews      = "claimsetreviews"
 	// VerbInspect, granted cluster-wide, unlocks the fields of Inspection and status.detail.
 	VerbInspect = "inspect"
 )
@@ -28,18 +29,18 @@ type Review interface {
 	Verdicts() []*Verdict
 }
 
-// Resources returns the name of every kind of review.
-func Resources() []string { return []string{StorageAccessReviews, DeviceClassReviews} }
-
-// DenialWarning starts the Warning header of a review that denies.
-const DenialWarning = "would be denied"
+// The starts of a review's Warning headers.
+const (
+	DenialWarning = "would be denied"
+	StuckWarning  = "would stay Pending"
+)
 
 // SchemeGroupVersion is the group and version of the review API.
 var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
 
 // AddToScheme registers the review types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(SchemeGroupVersion, &StorageAccessReview{}, &DeviceClassReview{})
+	scheme.AddKnownTypes(SchemeGroupVersion, &StorageAccessReview{}, &DeviceClassReview{}, &ClaimSetReview{})
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil
 }

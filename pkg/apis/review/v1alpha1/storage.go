@@ -32,8 +32,8 @@ func (r *StorageAccessReview) Verdicts() []*Verdict { return []*Verdict{&r.Statu
 
 // StorageAccessReviewSpec describes a request for a PersistentVolumeClaim.
 type StorageAccessReviewSpec struct {
-	// claim is the PersistentVolumeClaim as it would be submitted. Fields that no policy reads may
-	// be left out.
+	// claim is the PersistentVolumeClaim as it would be submitted. What it leaves out is not
+	// judged, unless complete is set.
 	// +required
 	Claim *corev1.PersistentVolumeClaim `json:"claim,omitempty"`
 	// operation is CREATE (the default) or UPDATE.
@@ -44,6 +44,12 @@ type StorageAccessReviewSpec struct {
 	// +optional
 	OldClaim *corev1.PersistentVolumeClaim `json:"oldClaim,omitempty"`
 
+	// dataSourceComing says that the claim's data source is created with it, so that the outlook
+	// does not look for it.
+	// +optional
+	DataSourceComing bool `json:"dataSourceComing,omitempty"`
+
+	Extent     `json:",inline"`
 	Inspection `json:",inline"`
 }
 

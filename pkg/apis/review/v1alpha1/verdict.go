@@ -9,7 +9,7 @@ type Decision struct {
 	// reason is a stable name for the cause of a denial.
 	// +optional
 	Reason Reason `json:"reason,omitempty"`
-	// message says what was refused, by which rule, and what would help. Admission gives the same.
+	// message says what was refused, by which rule, and what would help.
 	// +optional
 	Message string `json:"message,omitempty"`
 	// rule is the rule that decided, if one did.
@@ -21,6 +21,9 @@ type Decision struct {
 type Verdict struct {
 	Decision `json:",inline"`
 
+	// outlook is what becomes of an admitted claim, if spec.outlook asked for it. It never changes allowed.
+	// +optional
+	Outlook *Outlook `json:"outlook,omitempty"`
 	// detail is what the message must not tell. Only callers with the verb "inspect" get it.
 	// +optional
 	Detail string `json:"detail,omitempty"`
@@ -106,4 +109,15 @@ const (
 	ReasonNamespaceNotFound       Reason = "NamespaceNotFound"
 	// ReasonForbidden is the namespace guard's, and never a review's.
 	ReasonForbidden Reason = "Forbidden"
+)
+
+// The reasons of Kubernetes' own admission, which claimcheck forecasts and does not enforce.
+const (
+	ReasonQuotaExceeded        Reason = "QuotaExceeded"
+	ReasonLimitRangeViolated   Reason = "LimitRangeViolated"
+	ReasonNamespaceTerminating Reason = "NamespaceTerminating"
+	ReasonResizeForbidden      Reason = "ResizeForbidden"
+	ReasonInvalid              Reason = "Invalid"
+	// ReasonRefusedByCluster is the plugin's, for a server-side dry run, and never a review's.
+	ReasonRefusedByCluster Reason = "RefusedByCluster"
 )

@@ -11,8 +11,38 @@ func (in Assumptions) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimSetItem) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.ClaimSetItem"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimSetItemStatus) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.ClaimSetItemStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimSetReview) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.ClaimSetReview"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimSetReviewSpec) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.ClaimSetReviewSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimSetReviewStatus) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.ClaimSetReviewStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ClassVerdict) OpenAPIModelName() string {
 	return "dev.claimcheck.review.v1alpha1.ClassVerdict"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Consumption) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.Consumption"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -36,8 +66,23 @@ func (in DeviceClassReviewStatus) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Extent) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.Extent"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Inspection) OpenAPIModelName() string {
 	return "dev.claimcheck.review.v1alpha1.Inspection"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Outlook) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.Outlook"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in QuotaUse) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.QuotaUse"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

@@ -10,7 +10,6 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -32,16 +31,19 @@ func Invalid(kind schema.GroupKind, name string, errs field.ErrorList) *apierror
 	return apierrors.NewInvalid(kind, name, errs[:min(len(errs), maxErrors)])
 }
 
-var specPath = field.NewPath("spec")
+var reviewSpec = field.NewPath("spec")
 
 // StorageAccessReview returns what is wrong with the review's question.
 func StorageAccessReview(review *reviewv1.StorageAccessReview) field.ErrorList {
-	spec := &review.Spec
-	errs := inspection(&spec.Inspection)
+	return storageSpec(&review.Spec, review.Namespace, reviewSpec)
+}
+
+func storageSpec(spec *reviewv1.StorageAccessReviewSpec, reviewNamespace string, specPath *field.Path) field.ErrorList {
+	errs := inspection(&spec.Inspection, specPath)
 	if spec.Claim == nil {
 		errs = append(errs, field.Required(specPath.Child("claim"), "the PersistentVolumeClaim to ask about"))
 	} else {
-		errs = append(errs, volumeClaim(spec.Claim, review.Namespace, specPath.Child("claim"))...)
+		errs = append(errs, volumeClaim(spec.Claim, reviewNamespace, specPath.Child("claim"))...)
 	}
 	switch spec.Operation {
 	case "", admissionv1.Create:
@@ -50,7 +52,7 @@ func StorageAccessReview(review *reviewv1.StorageAccessReview) field.ErrorList {
 		}
 	case admissionv1.Update:
 		if spec.OldClaim != nil {
-			errs = append(errs, volumeClaim(spec.OldClaim, review.Namespace, specPath.Child("oldClaim"))...)
+			errs = append(errs, volumeClaim(spec.OldClaim, reviewNamespace, specPath.Child("oldClaim"))...)
 		}
 	default:
 		errs = append(errs, field.NotSupported(specPath.Child("operation"), spec.Operation,
@@ -61,22 +63,35 @@ func StorageAccessReview(review *reviewv1.StorageAccessReview) field.ErrorList {
 
 // DeviceClassReview returns what is wrong with the review's question.
 func DeviceClassReview(review *reviewv1.DeviceClassReview) field.ErrorList {
-	spec := &review.Spec
-	errs := inspection(&spec.Inspection)
+	return deviceSpec(&review.Spec, review.Namespace, reviewSpec)
+}
+
+func deviceSpec(spec *reviewv1.DeviceClassReviewSpec, reviewNamespace string, specPath *field.Path) field.ErrorList {
+	errs := inspection(&spec.Inspection, specPath)
 	given := 0
+	// In a whole manifest, a malformed request is Kubernetes' to refuse, and so an answer.
+	checkRequests := func(requests []resourcev1.DeviceRequest, path *field.Path) {
+		if !spec.Complete || spec.PolicyOnly {
+			errs = append(errs, DeviceRequests(requests, path.Child("spec", "devices", "requests"))...)
+		}
+	}
 	if claim := spec.Claim; claim != nil {
 		given++
 		path := specPath.Child("claim")
 		errs = append(errs, identity(claim.TypeMeta, "ResourceClaim", DeviceAPIVersions, path)...)
-		errs = append(errs, namespace(claim.Namespace, review.Namespace, path)...)
-		errs = append(errs, deviceRequests(claim.Spec.Devices.Requests, path.Child("spec", "devices", "requests"))...)
+		errs = append(errs, namespace(claim.Namespace, reviewNamespace, path)...)
+		checkRequests(claim.Spec.Devices.Requests, path)
+	} else if spec.OldClaim != nil {
+		errs = append(errs, field.Forbidden(specPath.Child("oldClaim"), "only with claim"))
 	}
 	if template := spec.Template; template != nil {
 		given++
 		path := specPath.Child("template")
 		errs = append(errs, identity(template.TypeMeta, "ResourceClaimTemplate", DeviceAPIVersions, path)...)
-		errs = append(errs, namespace(template.Namespace, review.Namespace, path)...)
-		errs = append(errs, deviceRequests(template.Spec.Spec.Devices.Requests, path.Child("spec", "spec", "devices", "requests"))...)
+		errs = append(errs, namespace(template.Namespace, reviewNamespace, path)...)
+		checkRequests(template.Spec.Spec.Devices.Requests, path.Child("spec"))
+	} else if spec.OldTemplate != nil {
+		errs = append(errs, field.Forbidden(specPath.Child("oldTemplate"), "only with template"))
 	}
 	if len(spec.ClassNames) > 0 {
 		given++
@@ -115,7 +130,8 @@ func namespace(given, reviewNamespace string, path *field.Path) field.ErrorList 
 	return field.ErrorList{field.Invalid(path.Child("metadata", "namespace"), given, "must be the review's namespace, "+reviewNamespace)}
 }
 
-func deviceRequests(requests []resourcev1.DeviceRequest, path *field.Path) field.ErrorList {
+// DeviceRequests checks the number and the shape of a claim's requests.
+func DeviceRequests(requests []resourcev1.DeviceRequest, path *field.Path) field.ErrorList {
 	if len(requests) > resourcev1.DeviceRequestsMaxSize {
 		return field.ErrorList{field.TooMany(path, len(requests), resourcev1.DeviceRequestsMaxSize)}
 	}
@@ -140,44 +156,6 @@ func classNames(names []string, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for i, name := range names {
 		errs = append(errs, tenant.ValidateClassName(name, path.Index(i))...)
-	}
-	return errs
-}
-
-func inspection(spec *reviewv1.Inspection) field.ErrorList {
-	var errs field.ErrorList
-	if spec.NamesSubject() && spec.User == "" {
-		errs = append(errs, field.Required(specPath.Child("user"), "spec.groups, spec.uid and spec.extra describe a user"))
-	}
-	if spec.Assume != nil {
-		errs = append(errs, assumptions(spec.Assume, specPath.Child("assume"))...)
-	}
-	return errs
-}
-
-func assumptions(assume *reviewv1.Assumptions, path *field.Path) field.ErrorList {
-	errs := metavalidation.ValidateLabels(assume.NamespaceLabels, path.Child("namespaceLabels"))
-	named := func(name string, path *field.Path) {
-		if name == "" {
-			errs = append(errs, field.Required(path.Child("metadata", "name"), "an assumed object replaces the one of its name"))
-		}
-	}
-	if assume.Volume != nil {
-		named(assume.Volume.Name, path.Child("volume"))
-	}
-	for i := range assume.StorageClasses {
-		named(assume.StorageClasses[i].Name, path.Child("storageClasses").Index(i))
-	}
-	for i := range assume.DeviceClasses {
-		named(assume.DeviceClasses[i].Name, path.Child("deviceClasses").Index(i))
-	}
-	if assume.Tenant != nil {
-		assumed, err := tenant.Decode(assume.Tenant.Raw)
-		if err != nil {
-			return append(errs, field.Invalid(path.Child("tenant"), field.OmitValueType{}, err.Error()))
-		}
-		errs = append(errs, identity(assumed.TypeMeta, tenant.Kind, []string{tenant.SchemeGroupVersion.String()}, path.Child("tenant"))...)
-		named(assumed.Name, path.Child("tenant"))
 	}
 	return errs
 }

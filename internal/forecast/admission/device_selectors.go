@@ -1,0 +1,53 @@
+package admission
+
+import (
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/claimcheck/claimcheck/internal/forecast"
+)
+
+// compileBudget is how many bytes of different expressions one review has compiled. That is far
+// more than any deploy has. The rest is left for Kubernetes to judge.
+const compileBudget = 64 << 10
+
+// selectorChecks compiles each of a review's expressions once.
+type selectorChecks struct {
+	// faults has "" for an expression that compiles.
+	faults map[string]string
+	spent  int
+}
+
+func (s *selectorChecks) validate(selectors []resourcev1.DeviceSelector, path *field.Path) (errs field.ErrorList) {
+	if len(selectors) > resourcev1.DeviceSelectorsMaxSize {
+		return field.ErrorList{field.TooMany(path, len(selectors), resourcev1.DeviceSelectorsMaxSize)}
+	}
+	for i, selector := range selectors {
+		place := path.Index(i).Child("cel", "expression")
+		switch {
+		case selector.CEL == nil || selector.CEL.Expression == "":
+			errs = append(errs, field.Required(place, ""))
+		case len(selector.CEL.Expression) > resourcev1.CELSelectorExpressionMaxLength:
+			errs = append(errs, field.TooLong(place, field.OmitValueType{}, resourcev1.CELSelectorExpressionMaxLength))
+		case s.fault(selector.CEL.Expression) != "":
+			errs = append(errs, field.Invalid(place, field.OmitValueType{}, s.fault(selector.CEL.Expression)))
+		}
+	}
+	return errs
+}
+
+func (s *selectorChecks) fault(expression string) string {
+	fault, known := s.faults[expression]
+	if known || s.spent > compileBudget {
+		return fault
+	}
+	if err := forecast.Selectors().GetOrCompile(expression).Error; err != nil {
+		fault = err.Detail
+	}
+	if s.faults == nil {
+		s.faults = map[string]string{}
+	}
+	s.faults[expression] = fault
+	s.spent += len(expression)
+	return fault
+}

@@ -1,0 +1,174 @@
+package outlook
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	binder "k8s.io/component-helpers/storage/volume"
+
+	"github.com/claimcheck/claimcheck/internal/forecast"
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/internal/state"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// Volume follows the binder: the named volume, or else a reserved one, a free one, or a new one.
+// With sourceComing, the claim's data source is taken to exist.
+func (s *Stock) Volume(ctx context.Context, claim *corev1.PersistentVolumeClaim, sourceComing bool) (Outlook, error) {
+	defer s.claimNames.Insert(claim.Name)
+	switch {
+	case claim.Status.Phase == corev1.ClaimBound:
+		return ready(reviewv1.OutlookInPlace, "it is Bound"), nil
+	case claim.Status.Phase == corev1.ClaimLost:
+		return stuck(reviewv1.OutlookVolumeMissing, "it has lost its volume; have that restored, or delete the claim and create it again"), nil
+	case claim.Spec.VolumeName != "":
+		return s.namedVolume(ctx, claim)
+	}
+
+	var class *storagev1.StorageClass
+	var err error
+	if name := binder.GetPersistentVolumeClaimClass(claim); name != "" {
+		if class, err = s.cluster.StorageClass(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	volume, err := s.reservedVolume(ctx, claim)
+	if volume != nil {
+		return s.bind(volume, claim, ""), nil
+	}
+	// Once the scheduler has chosen a node for a new volume, nothing looks at existing ones.
+	if err == nil && !binder.IsDelayBindingProvisioning(claim) {
+		volume, err = s.freeVolume(ctx, claim)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case volume == nil:
+		return s.newVolume(ctx, claim, class, sourceComing)
+	}
+	// Kubernetes may bind such a claim all the same, but then it lacks the data that it asks for.
+	if obstacle, err := s.dataSourceObstacle(ctx, claim, sourceComing); obstacle.Is(reviewv1.Stuck) || err != nil {
+		return obstacle, err
+	}
+	return s.bind(volume, claim, onceUsed(class)), nil
+}
+
+// onceUsed ends the message for a class that binds late.
+func onceUsed(class *storagev1.StorageClass) string {
+	if class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer {
+		return " once a Pod uses the claim"
+	}
+	return ""
+}
+
+// keyOf tells nothing of a volume that is not the caller's to know. Only those in files have no UID.
+func keyOf(volume *corev1.PersistentVolume) string { return cmp.Or(string(volume.UID), volume.Name) }
+
+// bind takes the volume, unless the binding guard keeps it from the claim.
+func (s *Stock) bind(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim, when string) Outlook {
+	if !s.isOwnOrUnlabelled(volume) {
+		return stuck(reviewv1.OutlookVolumeGuarded,
+			"its volume has the label %s of a Tenant that this namespace is not in; use another volume, or ask an administrator to change that label", tenant.Label)
+	}
+	s.takenVolumes.Insert(keyOf(volume))
+	s.consumed.Volumes = append(s.consumed.Volumes, keyOf(volume))
+	which := "an existing volume"
+	if claim.Spec.VolumeName != "" || metav1.HasLabel(volume.ObjectMeta, tenant.Label) {
+		which = fmt.Sprintf("PersistentVolume %q", volume.Name)
+	}
+	if claim.Spec.DataSourceRef != nil && volume.Spec.ClaimRef == nil {
+		return ready(reviewv1.OutlookDataSourceIgnored, "it binds to %s%s, so nothing is copied from its data source; for a copy, use a class without such free volumes", which, when)
+	}
+	return ready(reviewv1.OutlookVolumeAvailable, "it binds to %s%s", which, when)
+}
+
+func (s *Stock) isOwnOrUnlabelled(volume *corev1.PersistentVolume) bool {
+	owner, labelled := volume.Labels[tenant.Label]
+	return !labelled || owner != "" && owner == s.tenant
+}
+
+func (s *Stock) reservedVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*corev1.PersistentVolume, error) {
+	if claim.Name == "" {
+		return nil, nil
+	}
+	reserved, err := s.cluster.Shelved(ctx, state.Shelf{ReservedFor: claim.Namespace + "/" + claim.Name})
+	for _, volume := range reserved {
+		if !s.takenVolumes.Has(keyOf(volume)) && forecast.Fits(volume, claim) {
+			return volume, err
+		}
+	}
+	return nil, err
+}
+
+// freeVolume returns the smallest that fits and that the claim may have, or nil. The others are
+// held back from it.
+func (s *Stock) freeVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) (smallest *corev1.PersistentVolume, _ error) {
+	for _, owner := range slices.Compact([]string{s.tenant, ""}) {
+		shelved, err := s.cluster.Shelved(ctx, state.Shelf{Class: binder.GetPersistentVolumeClaimClass(claim), Owner: owner})
+		if err != nil {
+			return nil, err
+		}
+		volume, err := s.firstFit(ctx, shelved, claim)
+		if err != nil {
+			return nil, err
+		}
+		if volume != nil && (smallest == nil || state.SmallestFirst(volume, smallest) < 0) {
+			smallest = volume
+		}
+	}
+	return smallest, nil
+}
+
+func (s *Stock) firstFit(ctx context.Context, shelved []*corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) (*corev1.PersistentVolume, error) {
+	largeEnough, _ := slices.BinarySearchFunc(shelved, claim.Spec.Resources.Requests.Storage(),
+		func(volume *corev1.PersistentVolume, size *resource.Quantity) int {
+			return state.SizeOf(volume).Cmp(*size)
+		})
+	for _, volume := range shelved[largeEnough:] {
+		if s.takenVolumes.Has(keyOf(volume)) || !forecast.Fits(volume, claim) {
+			continue
+		}
+		if may, err := s.engine.MayBind(ctx, volume, claim); may || err != nil {
+			return volume, err
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	return nil, nil
+}
+
+func (s *Stock) namedVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) (Outlook, error) {
+	name := claim.Spec.VolumeName
+	volume, err := s.cluster.Volume(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if volume == nil {
+		return s.ifKnown(stuck(reviewv1.OutlookVolumeMissing, "PersistentVolume %.253q does not exist; have it created, or leave spec.volumeName out", name), kinds.PersistentVolume), nil
+	}
+	volume = engine.WithoutHold(volume)
+	var obstacle Outlook
+	switch {
+	case !s.isOwnOrUnlabelled(volume):
+		// Nothing else may be told of it.
+	case s.takenVolumes.Has(keyOf(volume)):
+		obstacle = stuck(reviewv1.OutlookVolumeInUse, "PersistentVolume %q goes to a claim before this one; give each claim a volume of its own", name)
+	case volume.Spec.ClaimRef == nil:
+		obstacle = misfit(volume, claim)
+	case !engine.IsReservedFor(volume, claim):
+		obstacle = claimedByAnother(volume, claim)
+	}
+	if obstacle != nil {
+		return obstacle, nil
+	}
+	return s.bind(volume, claim, ""), nil
+}

@@ -1,0 +1,98 @@
+package check
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// run judges the claims of one command together.
+type run struct {
+	*Asker
+	report     *report.Report
+	input      *input
+	mayInspect bool
+	// written has the claims and snapshots of the input.
+	written sets.Set[objectKey]
+	// newPodsUsing counts, for a ResourceClaimTemplate, the claims that the input's workloads will get from it.
+	newPodsUsing map[objectKey]int32
+}
+
+type objectKey struct{ kind, namespace, name string }
+
+func keyOf(object engine.Object) objectKey {
+	return objectKey{kinds.Of(object).Name, object.GetNamespace(), object.GetName()}
+}
+
+func (a *Asker) newRun(r *report.Report) *run {
+	return &run{Asker: a, report: r, input: newInput(a.Cluster), written: sets.New[objectKey](), newPodsUsing: map[objectKey]int32{}}
+}
+
+func (r *run) bringsDataSourceOf(object engine.Object) bool {
+	claim, isStorage := object.(*corev1.PersistentVolumeClaim)
+	switch {
+	case !isStorage:
+		return false
+	case claim.Spec.DataSourceRef != nil:
+		return r.written.Has(objectKey{claim.Spec.DataSourceRef.Kind, claim.Namespace, claim.Spec.DataSourceRef.Name})
+	default:
+		return claim.Spec.DataSource != nil && r.written.Has(objectKey{claim.Spec.DataSource.Kind, claim.Namespace, claim.Spec.DataSource.Name})
+	}
+}
+
+// judge adds a result for each claim to the report.
+func (r *run) judge(ctx context.Context, found []claim) error {
+	if err := r.learnPermissions(ctx, found); err != nil {
+		return err
+	}
+	applications := ask.Each(found, r.Progress, func(c claim) *application { return r.prepare(ctx, c) })
+	r.ask(ctx, applications)
+	// What is never created uses nothing up, so the claims after it are asked about again.
+	refused, orphaned := r.dryRun(ctx, applications), dropOrphans(applications)
+	if refused || orphaned {
+		r.ask(ctx, applications)
+	}
+	r.report.Results = append(gather(applications), r.report.Results...)
+	return nil
+}
+
+func (r *run) learnPermissions(ctx context.Context, found []claim) (err error) {
+	if r.mayInspect, err = r.Cluster.MayInspect(ctx); r.mayInspect || err != nil {
+		return err
+	}
+	if !r.input.isEmpty() {
+		r.report.Note(`checked against the cluster as it is: counting the input's namespaces, volumes, classes, quotas and Tenants needs the verb "inspect"; %s`, ask.GrantInspect)
+	}
+	if slices.ContainsFunc(found, func(c claim) bool { return c.Controller != "" || kinds.Of(c.Object) == kinds.ResourceClaimTemplate }) {
+		r.report.Note(`the claims that controllers will make were judged as yours: asking as a controller needs the verb "inspect"`)
+	}
+	r.input = newInput(r.Cluster)
+	return nil
+}
+
+func (r *run) ask(ctx context.Context, applications []*application) {
+	var questions []*ask.Pending
+	for _, a := range applications {
+		questions = append(questions, a.questions()...)
+	}
+	r.report.Quotas = ask.Deploy{Reviewer: r.Cluster, Assume: r.input.assumeFor, Progress: r.Progress, SetSize: r.SetSize}.Ask(ctx, questions)
+	r.input.doubtWhatWasLeftOut(questions)
+}
+
+// dropOrphans takes back the claims of the templates that are refused, and reports whether any of them had counted.
+func dropOrphans(applications []*application) (dropped bool) {
+	for _, a := range applications {
+		if a.offspring != nil && a.existing == nil && !a.request.Answer.Allowed {
+			dropped = dropped || !a.offspring.PolicyOnly
+			a.offspring = nil
+		}
+	}
+	return dropped
+}

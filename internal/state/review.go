@@ -1,0 +1,115 @@
+package state
+
+import (
+	"context"
+	"maps"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/claimcheck/claimcheck/pkg/engine"
+)
+
+// oneReview reads each object once, so that all claims of a review, and all parts of an answer, see
+// the same. It is not safe for concurrent use, and must not outlive the review.
+type oneReview struct {
+	Cluster
+	namespaces     map[string]*corev1.Namespace
+	policy         map[string]*engine.Policy
+	policies       []*engine.Policy
+	volumes        map[string]*corev1.PersistentVolume
+	storageClasses map[string]*storagev1.StorageClass
+	deviceClasses  map[string]*resourcev1.DeviceClass
+}
+
+// ForOneReview returns a view of the cluster for one review. It reads the volumes at once, since
+// each takes a request to kube-apiserver.
+func ForOneReview(ctx context.Context, cluster Cluster, volumes []string) (Cluster, error) {
+	const concurrency = 16
+	r := &oneReview{Cluster: cluster}
+	if len(volumes) < 2 {
+		return r, nil
+	}
+	read := make([]*corev1.PersistentVolume, len(volumes))
+	reading, ctx := errgroup.WithContext(ctx)
+	reading.SetLimit(concurrency)
+	for i, name := range volumes {
+		reading.Go(func() (err error) {
+			read[i], err = cluster.Volume(ctx, name)
+			return err
+		})
+	}
+	err := reading.Wait()
+	r.volumes = make(map[string]*corev1.PersistentVolume, len(volumes))
+	for i, name := range volumes {
+		r.volumes[name] = read[i]
+	}
+	return r, err
+}
+
+func once[T any](ctx context.Context, known *map[string]*T, name string, read func(context.Context, string) (*T, error)) (*T, error) {
+	if object, ok := (*known)[name]; ok {
+		return object, nil
+	}
+	object, err := read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if *known == nil {
+		*known = map[string]*T{}
+	}
+	(*known)[name] = object
+	return object, nil
+}
+
+func (r *oneReview) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	return once(ctx, &r.namespaces, name, r.Cluster.Namespace)
+}
+
+func (r *oneReview) Policy(ctx context.Context, name string) (*engine.Policy, error) {
+	return once(ctx, &r.policy, name, r.Cluster.Policy)
+}
+
+func (r *oneReview) Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error) {
+	return once(ctx, &r.volumes, name, r.Cluster.Volume)
+}
+
+func (r *oneReview) StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
+	return once(ctx, &r.storageClasses, name, r.Cluster.StorageClass)
+}
+
+func (r *oneReview) Policies(ctx context.Context) (_ []*engine.Policy, err error) {
+	if r.policies == nil {
+		r.policies, err = r.Cluster.Policies(ctx)
+	}
+	return r.policies, err
+}
+
+func (r *oneReview) DeviceClasses(ctx context.Context, names []string) (map[string]*resourcev1.DeviceClass, error) {
+	classes := make(map[string]*resourcev1.DeviceClass, len(names))
+	var unread []string
+	for _, name := range names {
+		if class, known := r.deviceClasses[name]; !known {
+			unread = append(unread, name)
+		} else if class != nil {
+			classes[name] = class
+		}
+	}
+	if len(unread) == 0 {
+		return classes, nil
+	}
+	read, err := r.Cluster.DeviceClasses(ctx, unread)
+	if err != nil {
+		return nil, err
+	}
+	if r.deviceClasses == nil {
+		r.deviceClasses = map[string]*resourcev1.DeviceClass{}
+	}
+	for _, name := range unread {
+		r.deviceClasses[name] = read[name]
+	}
+	maps.Copy(classes, read)
+	return classes, nil
+}

@@ -26,11 +26,17 @@ echo "Starting etcd, kube-apiserver, kube-controller-manager, kube-scheduler and
 ../../hack/local.sh up "$dir" >/dev/null
 kubectl apply -f cluster.yaml >/dev/null
 for _ in {1..100}; do
-  if kubectl auth can-i --quiet --as alice -n shop create storageaccessreviews; then break; fi
+  if kubectl auth can-i --quiet --as alice -n warehouse create storageaccessreviews; then break; fi
   sleep 0.2
 done
 
-say "alice works for Tenant solar. She asks whether she may claim pv-17, which is another Tenant's."
+say "alice works for Tenant solar. A server-side dry run finds nothing wrong with her deploy."
+show 0 "db created" "kubectl --as alice -n warehouse apply --dry-run=server -f warehouse.yaml"
+
+say "claimcheck counts the whole deploy, and looks past admission."
+show 1 "1 stuck, 1 denied" "kubectl claimcheck check --as alice -n warehouse -f warehouse.yaml"
+
+say "She asks whether she may claim pv-17, which is another Tenant's."
 show 0 CrossTenantVolume "kubectl --as alice create -f storageaccessreview.yaml"
 
 say "The real claim gets the same verdict, from the same engine."

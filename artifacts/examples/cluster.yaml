@@ -42,6 +42,25 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: User, name: alice}
 ---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: warehouse
+  labels: {capsule.clastix.io/tenant: solar}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: alice-edits, namespace: warehouse}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: User, name: alice}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: storage, namespace: warehouse}
+spec:
+  hard: {requests.storage: 100Gi}
+---
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata: {name: standard}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -118,7 +119,13 @@ func (b *bench) populate(ctx context.Context) (err error) {
 		}
 		fmt.Printf("Leave out the rows with conditions, since %s refuses their Tenant: %.200s\n", b.Config.Host, err)
 	}
-	return inParallel(*tenants, func(n int) error { return b.Apply(ctx, filler(n)) })
+	return inParallel(*tenants, func(n int) (err error) {
+		err = b.Apply(ctx, filler(n))
+		for i := range 4 {
+			err = errors.Join(err, b.addQuota(ctx, fmt.Sprintf("t%d-%d", n, i)))
+		}
+		return err
+	})
 }
 
 // ownNamespace makes the Tenant the owner of the namespace of its name, without which Capsule judges nothing there.

@@ -25,6 +25,8 @@ type call struct {
 	body                []byte
 	status              int
 	replyMustContain    string
+	// claims is the number that a set asks about, and else 0.
+	claims int
 }
 
 func (c *call) do(ctx context.Context, reply *bytes.Buffer) error {
@@ -50,11 +52,14 @@ func (c *call) do(ctx context.Context, reply *bytes.Buffer) error {
 
 // sample is the latencies of one round, sorted.
 type sample struct {
-	latencies []time.Duration
-	elapsed   time.Duration
+	latencies     []time.Duration
+	elapsed       time.Duration
+	claimsPerCall int
 }
 
-func (s sample) rate() float64 { return float64(len(s.latencies)) / s.elapsed.Seconds() }
+func (s sample) rate() float64 {
+	return float64(len(s.latencies)*s.claimsPerCall) / s.elapsed.Seconds()
+}
 
 func (s sample) percentile(p int) float64 {
 	return s.latencies[len(s.latencies)*p/100].Seconds() * 1000
@@ -79,7 +84,7 @@ func round(ctx context.Context, calls []call, length time.Duration, atLeast int)
 	})
 	all := slices.Concat(byClient...)
 	slices.Sort(all)
-	return sample{all, time.Since(started)}, err
+	return sample{all, time.Since(started), max(1, calls[0].claims)}, err
 }
 
 // row is a subject and its floor.

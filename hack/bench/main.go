@@ -26,6 +26,7 @@ var (
 	kubeconfig = flag.String("cluster", "", "the kubeconfig of a cluster on loopback to measure. Default: start claimcheck")
 	peers      = flag.String("peers", "", "NAME=KUBECONFIG,...: more clusters on loopback, whose rounds take turns with the first's")
 	tenants    = flag.Int("tenants", 0, "add this many Tenants of 10 rules, with 4 namespaces and 10 volumes each")
+	nodes      = flag.Int("nodes", 1000, "the number of nodes with 8 devices, for the outlooks")
 	duration   = flag.Duration("duration", time.Second, "the length of one round")
 	only       = flag.String("only", "", "measure only the rows that match this expression")
 	profiles   = flag.String("profiles", "", "write the server's CPU profile of the first rows, and its heap after the last, into this folder")
@@ -65,6 +66,7 @@ func run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, b.Stop()) }()
 	steps := []func(context.Context) error{
 		b.connectPeers, b.start, b.profiledRequests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory, b.overload, b.labellerBacklog, b.plugin,
+		b.sets, b.outlooks,
 	}
 	if *kubeconfig != "" {
 		connect := func(ctx context.Context) error { return b.connect(ctx, *kubeconfig) }

@@ -31,12 +31,15 @@ func (b *bench) plugin(ctx context.Context) error {
 			return err
 		}
 		restored := (size + 1) / 2
+		// A third of the claims name one volume, and are Stuck. The exit status shows that none is denied.
+		checked, online := fmt.Sprintf("\n%d claim", size), "check --fail-on denied -f claims.yaml --kubeconfig "+b.Kubeconfig
 		for _, command := range []struct {
 			name, line, want string
 		}{
-			{"check", "check -f claims.yaml --state state.yaml", fmt.Sprintf(": %d allowed.", size)},
-			{"check, a List", "check -f list.yaml --state state.yaml", fmt.Sprintf(": %d allowed.", size)},
-			{"check, online", "check -f claims.yaml --kubeconfig " + b.Kubeconfig, fmt.Sprintf(": %d allowed.", size)},
+			{"check", "check --fail-on denied -f claims.yaml --state state.yaml", checked},
+			{"check, a List", "check --fail-on denied -f list.yaml --state state.yaml", checked},
+			{"check, online", online + " --server-dry-run=false", checked},
+			{"check, online, dry runs", online, checked},
 			{"classes", "classes -n bench-free --state state.yaml --state classes.yaml", fmt.Sprintf(": %d allowed.", size+3)},
 			{"audit", "audit --state state.yaml --state volumes.yaml", fmt.Sprintf("%d volumes, no faults", size+2)},
 			{"diff", "diff -f state.yaml --state state.yaml --state claims.yaml", "no verdict changes"},

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	binder "k8s.io/component-helpers/storage/volume"
 
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -22,4 +23,9 @@ func Fits(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) 
 	}
 	match, err := binder.FindMatchingVolume(claim, []*corev1.PersistentVolume{volume}, nil, nil, false, true)
 	return err == nil && match != nil
+}
+
+// BindsLate reports whether the scheduler, and not the binder, chooses volumes of the class, which may be nil.
+func BindsLate(class *storagev1.StorageClass) bool {
+	return class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 }

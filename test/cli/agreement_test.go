@@ -12,6 +12,7 @@ import (
 // The worlds come with the input, so that every kind of assumption crosses the wire.
 func TestOnlineAndOfflineAgreeOnRandomWorlds(t *testing.T) {
 	s := kit.NewScene(t, env)
+	withEveryKind(s)
 	for i, user := range random.Users {
 		var input []any
 		for seed := range uint64(5) {
@@ -23,11 +24,14 @@ func TestOnlineAndOfflineAgreeOnRandomWorlds(t *testing.T) {
 				}
 				input = append(input, object)
 			}
+			for _, namespace := range world.Namespaces {
+				input = append(input, world.LimitRange(namespace.Name), world.Quotas(namespace.Name)[0])
+			}
 			for range 20 {
-				input = append(input, world.VolumeClaim(), world.DeviceObject())
+				input = append(input, world.VolumeClaim(), world.SizedClaim(), world.DeviceObject())
 			}
 		}
-		args := []string{"check", "-f", file(s, input...), "--for", user.Username}
+		args := []string{"check", "-f", file(s, input...), "--server-dry-run=false", "--for", user.Username}
 		for _, group := range user.Groups {
 			args = append(args, "--for-group", group)
 		}
@@ -35,7 +39,7 @@ func TestOnlineAndOfflineAgreeOnRandomWorlds(t *testing.T) {
 		for _, result := range bothWays(s, args...) {
 			reasons[result.Reason] = true
 		}
-		if len(reasons) < 8 {
+		if len(reasons) < 10 {
 			t.Errorf("only these reasons were reached: %v", reasons)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 // predictsApply holds check's verdicts to those that the claims get once the rest has been applied.
 func predictsApply(s *kit.Scene, user, state, claims string, want map[string]string) {
 	s.T.Helper()
-	expect(s, bothWays(s, "check", "--for", user, "-f", state, "-f", claims), want)
+	expect(s, bothWays(s, "check", "--policy-only", "--for", user, "-f", state, "-f", claims), want)
 	s.Admin().Run("kubectl", "apply", "-f", state)
-	expect(s, bothWays(s, "check", "--for", user, "-f", claims), want)
+	expect(s, bothWays(s, "check", "--policy-only", "--for", user, "-f", claims), want)
 }
 
 func TestTheInputIsLaidOverTheCluster(t *testing.T) {
@@ -63,7 +63,7 @@ func TestAManifestTakesNoTenantLabelAway(t *testing.T) {
 	volume.APIVersion, volume.Kind = "v1", "PersistentVolume"
 	s.Admin().Run("kubectl", "apply", "-f", file(s, fmt.Sprintf(namespace, "capsule.clastix.io/tenant: solar@"), volume))
 	volume.Labels = nil
-	expect(s, bothWays(s, "check", "--for", "alice", "-f", file(s, fmt.Sprintf(namespace, ""), volume, s.Claim("shop@/data", "volumeName: pv@"))),
+	expect(s, bothWays(s, "check", "--policy-only", "--for", "alice", "-f", file(s, fmt.Sprintf(namespace, ""), volume, s.Claim("shop@/data", "volumeName: pv@"))),
 		map[string]string{"data": "CrossTenantVolume"})
 }
 
@@ -93,7 +93,7 @@ func TestWhatEachNewPodClaimsAgain(t *testing.T) {
 	s := kit.NewScene(t, env)
 	s.Tenant("solar@", "storageClasses: {allowed: [fast]}", "shop@")
 	s.Create(s.Claim("shop@/db-0-tmp", "storageClassName: fast"))
-	expect(s, bothWays(s, "check", "--for", "alice", "-n", s.Text("shop@"), "-f",
+	expect(s, bothWays(s, "check", "--policy-only", "--for", "alice", "-n", s.Text("shop@"), "-f",
 		file(s, `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {template: {spec: `+ephemeral+`}}}`)),
 		map[string]string{"db-0-tmp": "StorageClassForbidden"})
 

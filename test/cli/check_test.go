@@ -15,14 +15,17 @@ import (
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
-var env = &testenv.Environment{ControllerManager: true}
+var env = &testenv.Environment{ControllerManager: true, Scheduler: true}
 
 func TestMain(m *testing.M) { kit.Main(m, env) }
 
 // bothWays runs a command against the cluster, and offline on a dump of it, and requires the same output.
 func bothWays(s *kit.Scene, args ...string) []kit.Result {
 	s.T.Helper()
-	const kinds = "tenants,namespaces,pv,pvc,storageclasses,deviceclasses,resourceclaims,resourceclaimtemplates,statefulsets,configmaps"
+	const kinds = "tenants,namespaces,pv,pvc,storageclasses,deviceclasses,resourceclaims,resourceclaimtemplates,statefulsets,configmaps," +
+		"quota,limits,resourceslices,volumesnapshots,pods,deployments"
+	s.ServeSnapshots()
+	s.Admin().Run("kubectl", "wait", "--for=condition=established", "crd/volumesnapshots.snapshot.storage.k8s.io")
 	dump := kit.WriteFile(s.T, "cluster.yaml", s.Admin().Run("kubectl", "get", kinds, "-A", "-o", "yaml", "--show-managed-fields"))
 	args = append([]string{"claimcheck"}, append(args, "--explain")...)
 	kit.Eventually(s.T, func() error {
@@ -77,7 +80,7 @@ rules:
 - audience: [{kind: User, name: "system:serviceaccount:kube-system:statefulset-controller"}]
   enforce: {action: allow, conditions: [{expression: "object.metadata.labels.app == 'db'"}], storage: {volumes: [{selector: {}}]}}`, "shop@")
 	s.Volume("pv@", "", "elsewhere/reserved")
-	results := expect(s, bothWays(s, "check", "--for", "alice", "-n", s.Text("shop@"), "-f", file(s,
+	results := expect(s, bothWays(s, "check", "--policy-only", "--for", "alice", "-n", s.Text("shop@"), "-f", file(s,
 		s.Claim("/own", "volumeName: pv@"),
 		s.DeviceClaim("/direct", "reserved", ""),
 		kit.TemplateOf(s.DeviceClaim("/indirect", "reserved")),
@@ -108,7 +111,7 @@ func TestAFirstDeploy(t *testing.T) {
 		`{apiVersion: v1, kind: PersistentVolume, metadata: {name: taken@}}`,
 		s.Claim("new@/fresh", "volumeName: fresh@"), s.Claim("new@/taken", "volumeName: taken@"), s.Claim("waiting@/other", "storageClassName: other"),
 		s.DeviceClaim("waiting@/gpu", "gpu@"))
-	expect(s, bothWays(s, "check", "--for", "alice", "-f", app),
+	expect(s, bothWays(s, "check", "--policy-only", "--for", "alice", "-f", app),
 		map[string]string{"fresh": "allowed", "taken": "CrossTenantVolume", "other": "StorageClassForbidden", "gpu": "allowed"})
 
 	kubeconfig, err := s.AddUser(s.Text("editor@"), "editors")
@@ -137,14 +140,14 @@ func TestATightenedPolicy(t *testing.T) {
 		"app.yaml:8: spec.rules[0].enforce.devices.clases")
 
 	s.Tenant("solar@", tightened)
-	results := expect(s, bothWays(s, "check", "--for", "alice", "-f", app), map[string]string{"bound": "allowed", "gpu": "allowed", "new": "StorageClassForbidden"})
+	results := expect(s, bothWays(s, "check", "--policy-only", "--for", "alice", "-f", app), map[string]string{"bound": "allowed", "gpu": "allowed", "new": "StorageClassForbidden"})
 	kit.Contains(t, fmt.Sprint(results["bound"].Notes, results["gpu"].Notes), "could not be created again (StorageClassForbidden)", "(DeviceClassDeniedByRule)")
 	kit.Contains(t, s.Admin().Run("kubectl", "claimcheck", "diff", "-f", file(s, s.TenantManifest("solar@", "owners: []"), s.TenantManifest("solr", "owners: []"))),
 		"StorageClassForbidden -> allowed", `no namespace belongs to Tenant "solr"`)
 
 	// What the manifest itself changes is not spared.
 	s.Create(s.Claim("shop@/data-grown-0", "storageClassName: fast"))
-	expect(s, bothWays(s, "check", "--for", "alice", "-f", file(s, s.Claim("shop@/fine", "storageClassName: slow"), kit.TemplateOf(s.DeviceClaim("shop@/gpu", "old", "old")),
+	expect(s, bothWays(s, "check", "--policy-only", "--for", "alice", "-f", file(s, s.Claim("shop@/fine", "storageClassName: slow"), kit.TemplateOf(s.DeviceClaim("shop@/gpu", "old", "old")),
 		`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: grown, namespace: shop@}, spec: {replicas: 3, volumeClaimTemplates: [{metadata: {name: data}}]}}`)),
 		map[string]string{"fine": "StorageClassForbidden", "gpu": "DeviceClassDeniedByRule", "data-grown-1": "StorageClassRequired"})
 

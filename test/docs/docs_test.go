@@ -40,7 +40,7 @@ func TestConsoleBlocks(t *testing.T) {
 	shell := kit.Shell{T: t, Kubeconfig: env.Kubeconfig, Dir: kit.Path("."), Env: []string{"TMPDIR=" + t.TempDir()}}
 	shell.Run("kubectl", "apply", "-f", cluster)
 	kit.Eventually(t, func() error {
-		output, _ := shell.Try("kubectl", "auth", "can-i", "--as", "alice", "-n", "shop", "create", "storageaccessreviews")
+		output, _ := shell.Try("kubectl", "auth", "can-i", "--as", "alice", "-n", "warehouse", "create", "storageaccessreviews")
 		return kit.Find(output, "yes")
 	})
 	find(t, "(?s)```console\n(.*?)```", func(page string, groups []string) {
@@ -80,6 +80,7 @@ func TestLinks(t *testing.T) {
 func TestEveryReasonAndMetricIsExplained(t *testing.T) {
 	for source, test := range map[string]struct{ pattern, page string }{
 		"pkg/apis/review/v1alpha1/verdict.go": {`Reason = "(\w+)"`, "docs/reasons.md"},
+		"pkg/apis/review/v1alpha1/outlook.go": {`OutlookReason = "(\w+)"`, "docs/reasons.md"},
 		"internal/server/metrics/metrics.go":  {`"claimcheck_(\w+)"`, "docs/operations.md"},
 	} {
 		for _, match := range regexp.MustCompile(test.pattern).FindAllStringSubmatch(kit.Read(t, kit.Path(source)), -1) {

@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"cmp"
 	"encoding/json"
 )
 
@@ -9,6 +10,8 @@ type Result struct {
 	Kind, Namespace, Name, Source, Owner, Method string
 	Allowed                                      bool
 	Outcome, Reason, Message, Fix                string
+	Outlook                                      struct{ State, Reason, Message string }
+	Replicas                                     int
 	Changes, Notes                               []string
 }
 
@@ -32,4 +35,13 @@ func Reasons(results []Result) map[string]string {
 		}
 	}
 	return reasons
+}
+
+// Fates maps the name of each result to its reason, or else to that of its outlook.
+func Fates(results []Result) map[string]string {
+	fates := map[string]string{}
+	for _, result := range results {
+		fates[result.Name] = cmp.Or(result.Reason, result.Outlook.Reason)
+	}
+	return fates
 }

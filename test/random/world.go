@@ -57,7 +57,7 @@ func NewWorld(seed uint64) *World {
 	}
 	for _, name := range existingClasses {
 		w.classes = append(w.classes,
-			&storagev1.StorageClass{TypeMeta: typeOf("storage.k8s.io/v1", "StorageClass"), ObjectMeta: w.meta(name, "-"), Provisioner: "example.com/p"},
+			&storagev1.StorageClass{TypeMeta: typeOf("storage.k8s.io/v1", "StorageClass"), ObjectMeta: w.meta(name, "-"), Provisioner: "example.com/p", AllowVolumeExpansion: new(name != "slow")},
 			&resourcev1.DeviceClass{TypeMeta: typeOf("resource.k8s.io/v1", "DeviceClass"), ObjectMeta: w.meta(name, "-")})
 	}
 	return w

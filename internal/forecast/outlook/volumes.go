@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	binder "k8s.io/component-helpers/storage/volume"
 
 	"github.com/claimcheck/claimcheck/internal/forecast"
 	"github.com/claimcheck/claimcheck/internal/kinds"
-	"github.com/claimcheck/claimcheck/internal/state"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -46,7 +43,7 @@ func (s *Stock) Volume(ctx context.Context, claim *corev1.PersistentVolumeClaim,
 	}
 	// Once the scheduler has chosen a node for a new volume, nothing looks at existing ones.
 	if err == nil && !binder.IsDelayBindingProvisioning(claim) {
-		volume, err = s.freeVolume(ctx, claim)
+		volume, err = s.freeVolume(ctx, claim, forecast.BindsLate(class))
 	}
 	switch {
 	case err != nil:
@@ -63,7 +60,7 @@ func (s *Stock) Volume(ctx context.Context, claim *corev1.PersistentVolumeClaim,
 
 // onceUsed ends the message for a class that binds late.
 func onceUsed(class *storagev1.StorageClass) string {
-	if class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer {
+	if forecast.BindsLate(class) {
 		return " once a Pod uses the claim"
 	}
 	return ""
@@ -93,57 +90,6 @@ func (s *Stock) bind(volume *corev1.PersistentVolume, claim *corev1.PersistentVo
 func (s *Stock) isOwnOrUnlabelled(volume *corev1.PersistentVolume) bool {
 	owner, labelled := volume.Labels[tenant.Label]
 	return !labelled || owner != "" && owner == s.tenant
-}
-
-func (s *Stock) reservedVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) (*corev1.PersistentVolume, error) {
-	if claim.Name == "" {
-		return nil, nil
-	}
-	reserved, err := s.cluster.Shelved(ctx, state.Shelf{ReservedFor: claim.Namespace + "/" + claim.Name})
-	for _, volume := range reserved {
-		if !s.takenVolumes.Has(keyOf(volume)) && forecast.Fits(volume, claim) {
-			return volume, err
-		}
-	}
-	return nil, err
-}
-
-// freeVolume returns the smallest that fits and that the claim may have, or nil. The others are
-// held back from it.
-func (s *Stock) freeVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) (smallest *corev1.PersistentVolume, _ error) {
-	for _, owner := range slices.Compact([]string{s.tenant, ""}) {
-		shelved, err := s.cluster.Shelved(ctx, state.Shelf{Class: binder.GetPersistentVolumeClaimClass(claim), Owner: owner})
-		if err != nil {
-			return nil, err
-		}
-		volume, err := s.firstFit(ctx, shelved, claim)
-		if err != nil {
-			return nil, err
-		}
-		if volume != nil && (smallest == nil || state.SmallestFirst(volume, smallest) < 0) {
-			smallest = volume
-		}
-	}
-	return smallest, nil
-}
-
-func (s *Stock) firstFit(ctx context.Context, shelved []*corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) (*corev1.PersistentVolume, error) {
-	largeEnough, _ := slices.BinarySearchFunc(shelved, claim.Spec.Resources.Requests.Storage(),
-		func(volume *corev1.PersistentVolume, size *resource.Quantity) int {
-			return state.SizeOf(volume).Cmp(*size)
-		})
-	for _, volume := range shelved[largeEnough:] {
-		if s.takenVolumes.Has(keyOf(volume)) || !forecast.Fits(volume, claim) {
-			continue
-		}
-		if may, err := s.engine.MayBind(ctx, volume, claim); may || err != nil {
-			return volume, err
-		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-	}
-	return nil, nil
 }
 
 func (s *Stock) namedVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) (Outlook, error) {

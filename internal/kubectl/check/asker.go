@@ -25,8 +25,6 @@ type Asker struct {
 // Extent is how much of the answer check and why give. The other commands ask about policy alone.
 type Extent struct {
 	PolicyOnly, ServerDryRun bool
-	// SetSize is the most claims to ask about in one review, or 0 for the default.
-	SetSize int
 }
 
 // claim is a claim or template, and who will create it.

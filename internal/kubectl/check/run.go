@@ -82,7 +82,7 @@ func (r *run) ask(ctx context.Context, applications []*application) {
 	for _, a := range applications {
 		questions = append(questions, a.questions()...)
 	}
-	r.report.Quotas = ask.Deploy{Reviewer: r.Cluster, Assume: r.input.assumeFor, Progress: r.Progress, SetSize: r.SetSize}.Ask(ctx, questions)
+	r.report.Quotas = ask.Deploy{Reviewer: r.Cluster, Assume: r.input.assumeFor, Progress: r.Progress}.Ask(ctx, questions)
 	r.input.doubtWhatWasLeftOut(questions)
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	binder "k8s.io/component-helpers/storage/volume"
 
@@ -26,7 +25,7 @@ func fits(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) 
 // isScheduled reports whether the scheduler, and not the binder, chooses the claim's volume.
 func (h *Holder) isScheduled(ctx context.Context, claim *corev1.PersistentVolumeClaim) bool {
 	class, _ := h.cached.State().StorageClass(ctx, binder.GetPersistentVolumeClaimClass(claim)) // The cache cannot fail.
-	return claim.Spec.VolumeName == "" && class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
+	return claim.Spec.VolumeName == "" && forecast.BindsLate(class)
 }
 
 // isSeeking reports whether the claim still looks among the existing volumes, and no provisioner

@@ -98,7 +98,7 @@ func TestWhatEachNewPodClaimsAgain(t *testing.T) {
 		map[string]string{"db-0-tmp": "StorageClassForbidden"})
 
 	user := file(s, `{apiVersion: apps/v1, kind: Deployment, metadata: {name: ml}, spec: {template: {spec: {resourceClaims: [{name: a, resourceClaimTemplateName: gpu}]}}}}`)
-	check := []string{"claimcheck", "check", "-n", s.Text("shop@"), "-f", user}
+	check := []string{"claimcheck", "check", "--policy-only", "-n", s.Text("shop@"), "-f", user}
 	kit.Contains(t, s.Admin().Run("kubectl", check...), "not checked", `Deployment/ml: its Pods get claims from ResourceClaimTemplate "gpu"`)
 	kit.Lacks(t, s.Admin().Run("kubectl", append(check, "-f", file(s, kit.TemplateOf(s.DeviceClaim("/gpu", "any"))))...), "not checked")
 }

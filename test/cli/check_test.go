@@ -238,7 +238,7 @@ func TestOutput(t *testing.T) {
 	kit.Contains(t, run(2, "-f", "-"), "stdin: there is no Kubernetes object in it")
 	kit.Contains(t, run(2, "-f", app, "-f", kit.WriteFile(t, "out.yaml", "Error: chart not found")), "out.yaml: there is no Kubernetes object")
 	kit.Contains(t, run(0, "-f", kit.WriteFile(t, "none.yaml", "{apiVersion: v1, kind: List, items: []}")), "No claims in the input")
-	kit.Contains(t, run(0, "-n", "free", "-f", file(s, "{apiVersion: v1, kind: Namespace, metadata: {name: free}}", s.Claim("/a", ""))), `note: namespace "free" is in no Tenant`)
+	kit.Contains(t, run(0, "-n", "free", "-f", file(s, "{apiVersion: v1, kind: Namespace, metadata: {name: free}}", s.Claim("/a", "storageClassName: standard"))), `note: namespace "free" is in no Tenant`)
 	kit.Contains(t, run(0, "-f", kit.WriteFile(t, "kustomization.yaml", "namespace: shop")), "not checked", "kubectl kustomize")
 	kit.Contains(t, run(2, "-f", file(s, s.TenantManifest("solar", "rules: [{enforce: {action: alow, storage: {}}}]"))), "spec.rules[0].enforce.action")
 	kit.Contains(t, run(2, "-f", app, "--as", "alice"), "use --for")

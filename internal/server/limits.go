@@ -34,7 +34,9 @@ func withLimits(next http.Handler, maxInFlight int, shareOf func(namespace strin
 			next.ServeHTTP(writer, incoming)
 			return
 		}
-		err := limiter.Serve(writer, incoming, limit.Share{Name: shareOf(info.Namespace)}, func(writer http.ResponseWriter, body []byte) error {
+		// Even a small set can name hundreds of volumes, each of which is read from kube-apiserver.
+		share := limit.Share{Name: shareOf(info.Namespace), TakesTurn: info.Resource == reviewv1.ClaimSetReviews}
+		err := limiter.Serve(writer, incoming, share, func(writer http.ResponseWriter, body []byte) error {
 			if err := checkQuantities(body, limit.IsYAML(incoming)); err != nil {
 				return apierrors.NewBadRequest(err.Error())
 			}

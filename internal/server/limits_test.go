@@ -46,6 +46,9 @@ func FuzzReview(f *testing.F) {
 		`{"apiVersion":"review.claimcheck.dev/v1alpha1","kind":"DeviceClassReview","spec":{"claim":{"spec":{"devices":{"requests":[{"exactly":{"capacity":{"requests":{"m":"1e-999999999"}}}}]}}}}}`,
 		`{"spec":{"classNames":["a"],"assume":{"tenant":{"metadata":{"name":"solar"},"spec":{"rules":[{"enforce":{"devices":{"classes":[{"exp":"[a-z]{1,1000}"}]}}}]}}}}}`,
 		"spec: {claim: {metadata: {finalizers: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", 3000) + "]}}}",
+		`{"spec":{"outlook":true,"complete":true,"consumed":{"volumes":["a"]},"assume":{"resourceQuotas":[{"metadata":{"name":"q"},"spec":{"hard":{"requests.storage":"1"}}}]},` +
+			`"items":[{"count":2000000000,"storage":{"claim":{"metadata":{"name":"a"},"spec":{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1"}}}}}},` +
+			`{"storage":{"operation":"UPDATE","claim":{},"oldClaim":{}}},{"device":{"claim":{"spec":{"devices":{"requests":[{}]}}},"oldClaim":{}}}]}}`,
 		"a: &a [x, x, x]\nb: &b [*a, *a, *a]\nspec: {claim: {metadata: {labels: &l {k: v}, annotations: {<<: *l}}}}",
 	} {
 		f.Add(body)

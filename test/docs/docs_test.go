@@ -71,7 +71,7 @@ func TestLinks(t *testing.T) {
 		}
 		if _, err := os.Stat(target); err != nil {
 			t.Errorf("%s: %v", page, err)
-		} else if heading := `(?im)^#+ ` + strings.ReplaceAll(groups[1], "-", "[- ]") + "$"; groups[1] != "" && !regexp.MustCompile(heading).MatchString(kit.Read(t, target)) {
+		} else if heading := `(?im)^#+ ` + strings.ReplaceAll(groups[1], "-", "'?[- ]") + "$"; groups[1] != "" && !regexp.MustCompile(heading).MatchString(kit.Read(t, target)) {
 			t.Errorf("%s: %s has no heading %s", page, target, groups[1])
 		}
 	})

@@ -40,8 +40,8 @@ func (r *rig) newTenantUser(name, spec string) *tenantUser {
 }
 
 // review returns the status of the reply, or 0 if there was none.
-func (u *tenantUser) review(ctx context.Context, contentType string, body io.Reader) int {
-	url := fmt.Sprintf("%s/apis/review.claimcheck.dev/v1alpha1/namespaces/%s/storageaccessreviews", strings.TrimSuffix(u.rig.Config.Host, "/"), u.namespace)
+func (u *tenantUser) review(ctx context.Context, resource, contentType string, body io.Reader) int {
+	url := fmt.Sprintf("%s/apis/review.claimcheck.dev/v1alpha1/namespaces/%s/%s", strings.TrimSuffix(u.rig.Config.Host, "/"), u.namespace, resource)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, body)
 	kit.Must(u.rig.T, err)
 	request.Header.Set("Content-Type", contentType)
@@ -80,17 +80,34 @@ func costlyReviews() map[string]struct {
 	sized := func(quantity string) string {
 		return `{"spec":{"claim":{"spec":{"resources":{"requests":{"storage":"` + quantity + `"}}}}}}`
 	}
+	set := func(count int, item string) string {
+		items := make([]string, count)
+		for i := range items {
+			items[i] = strings.ReplaceAll(item, "#", fmt.Sprint(i))
+		}
+		return `{"spec":{"items":[` + strings.Join(items, ",") + `],"outlook":true}}`
+	}
 	return map[string]struct {
 		contentType, body string
 		want              int
 	}{
+		"many volumes":       {asJSON, set(400, `{"storage":{"claim":{"spec":{"volumeName":"pv-#"}}}}`), 201},
+		"many classes":       {asJSON, set(380, `{"device":{"classNames":[`+strings.Repeat(`"a",`, 255)+`"a"]}}`), 422},
+		"many empty items":   {asJSON, set(45_000, `{}`), 422},
 		"aliases":            {asYAML, "spec: {claim: {metadata: {finalizers: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", 3000) + "]}}}", 413},
 		"compact lists":      {asYAML, strings.Repeat(strings.Repeat("- ", 5000)+"a\n", 100), 413},
 		"an exponent":        {asJSON, sized("1e-999999999"), 400},
 		"the same in YAML":   {asYAML, sized(`1\x65-999999999`), 400},
 		"a million digits":   {asJSON, sized(strings.Repeat("9", 1_000_000)), 400},
-		"all that is let in": {asJSON, `{"spec":{"claim":{"metadata":{"finalizers":[` + strings.Repeat(`"`+strings.Repeat("x", 70)+`",`, 39_000) + `""]}}}}`, 201},
+		"all that is let in": {asJSON, `{"spec":{"claim":{"metadata":{"finalizers":[` + strings.Repeat(`"`+strings.Repeat("x", 27)+`",`, 99_000) + `""]}}}}`, 201},
 	}
+}
+
+func resourceOf(body string) string {
+	if strings.HasPrefix(body, `{"spec":{"items"`) {
+		return reviewv1.ClaimSetReviews
+	}
+	return reviewv1.StorageAccessReviews
 }
 
 func TestCostlyInputsCostOnlyTheirOwnTenant(t *testing.T) {
@@ -126,7 +143,7 @@ func TestCostlyInputsCostOnlyTheirOwnTenant(t *testing.T) {
 		listed := r.newTenantUser(fmt.Sprint("listed@-", i), "deviceClasses: {}")
 		for name, review := range costlyReviews() {
 			repeat(func() {
-				switch status := noisy.review(ctx, review.contentType, strings.NewReader(review.body)); status {
+				switch status := noisy.review(ctx, resourceOf(review.body), review.contentType, strings.NewReader(review.body)); status {
 				case review.want:
 					answered[name].Add(1)
 				case 0, http.StatusTooManyRequests:
@@ -140,7 +157,7 @@ func TestCostlyInputsCostOnlyTheirOwnTenant(t *testing.T) {
 		}
 		for range 80 {
 			repeat(func() {
-				listed.review(ctx, "application/json", io.MultiReader(strings.NewReader(strings.Repeat(" ", 70_000)), stalled{ctx}))
+				listed.review(ctx, reviewv1.StorageAccessReviews, "application/json", io.MultiReader(strings.NewReader(strings.Repeat(" ", 70_000)), stalled{ctx}))
 			})
 		}
 		repeat(func() { _ = noisy.Client.Create(ctx, r.DeviceClaim(noisy.namespace+"/gpu", "any"), client.DryRunAll) })

@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	binder "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/testenv"
 	"github.com/claimcheck/claimcheck/test/kit"
@@ -129,4 +132,26 @@ func TestTheSecretIsDeleted(t *testing.T) {
 	})
 	kit.Must(t, r.Install(t.Context()))
 	kit.Must(t, r.WaitReplica(t.Context(), process, ports))
+}
+
+func TestAdmissionNeedsNoneOfWhatOnlyReviewsRead(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, &testenv.Environment{})
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "claimcheck-server"}}
+	r.Reload(role)
+	for i := range role.Rules {
+		role.Rules[i].Resources = slices.DeleteFunc(role.Rules[i].Resources, func(name string) bool { return name == "resourcequotas" || name == "resourceslices" })
+	}
+	kit.Must(t, r.Client.Update(t.Context(), role))
+	r.killAll()
+	r.add()
+	r.Tenant("wind@", "storageClasses: {allowed: [disk@]}", "turbines@")
+
+	claim := r.Claim("turbines@/data", "storageClassName: disk@")
+	kit.Eventually(t, func() error {
+		_, _, err := r.As("alice").Review(claim)
+		return kit.Find(fmt.Sprint(err), "cannot tell: reading the ResourceQuotas")
+	})
+	r.Refused(r.Client.Create(t.Context(), r.Claim("turbines@/other", "storageClassName: other")), reviewv1.ReasonStorageClassForbidden)
+	r.Create(claim)
 }

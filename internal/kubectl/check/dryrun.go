@@ -27,13 +27,13 @@ func (r *run) dryRun(ctx context.Context, applications []*application) (refused 
 	if !r.ServerDryRun || r.PolicyOnly {
 		return false
 	}
-	if r.Subject.NamesSubject() {
-		r.report.Note("no server-side dry run was made, since it would be yours and not the subject's; use --as for that")
-		return false
-	}
 	reaching := slices.DeleteFunc(slices.Clone(applications), func(a *application) bool {
 		return a.err != nil || a.request.PolicyOnly || !a.request.Answer.Allowed && a.request.Answer.Reason != reviewv1.ReasonQuotaExceeded
 	})
+	if r.Subject.NamesSubject() && len(reaching) > 0 {
+		r.report.Note("no server-side dry run was made, since it would be yours and not the subject's; use --as for that")
+		return false
+	}
 	failures := ask.Each(reaching, r.Progress, func(a *application) error {
 		refusal, err := r.Cluster.DryRun(ctx, a.request.Object, a.request.Update)
 		if !r.isForecast(refusal) {

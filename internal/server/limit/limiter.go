@@ -22,7 +22,9 @@ const (
 
 	// All Tenants' heavy bodies share these budgets, in bytes: while they arrive, and while they are used.
 	receivingBudget = 32 << 20
-	workingBudget   = 64 << 20
+	workingBudget   = 96 << 20
+	// largestWork leaves room beside the largest body, so that no one Tenant keeps all others waiting.
+	largestWork = 64 << 20
 
 	// transferTimeout keeps a caller who sends or reads slowly from keeping its place.
 	transferTimeout = 10 * time.Second
@@ -53,11 +55,13 @@ func New(limits Limits) *Limiter {
 // Handler answers a request whose body has been read. It must not keep the body.
 type Handler func(writer http.ResponseWriter, body []byte) error
 
-// Share says whose share a request takes. One of the two is set.
+// Share says whose share a request takes, by Name or FromBody.
 type Share struct {
 	Name string
 	// FromBody gets the start of the body. It is only for a caller who can be trusted to send it.
 	FromBody func(head []byte) string
+	// TakesTurn is for a request that can cause much work even if it is light. It waits for its Tenant's turn.
+	TakesTurn bool
 }
 
 // Serve hands the request's body to handle. An error is an API status.
@@ -83,25 +87,29 @@ func (l *Limiter) Serve(writer http.ResponseWriter, request *http.Request, share
 			return err
 		}
 	}
-	if buffer.Len() > lightBytes || countValues(buffer.Bytes()) > lightValues || IsYAML(request) {
-		return l.serveHeavy(writer, request, own, buffer, handle)
+	isHeavy := buffer.Len() > lightBytes || countValues(buffer.Bytes()) > lightValues || IsYAML(request)
+	if isHeavy || share.TakesTurn {
+		// Each Tenant thus has one place in the queues that all share.
+		select {
+		case own.heavyTurn <- struct{}{}:
+			defer func() { <-own.heavyTurn }()
+		case <-time.After(heavyWait):
+			return errBusy
+		case <-request.Context().Done():
+			return errBusy
+		}
+	}
+	if isHeavy {
+		return l.serveHeavy(writer, request, buffer, handle)
 	}
 	defer buffers.Put(buffer)
 	return handle(writer, buffer.Bytes())
 }
 
-// serveHeavy lets a request wait for its own Tenant's turn first, so that each Tenant has one place
-// in the queues that all share. No memory to work in is held while the caller is being waited for.
-func (l *Limiter) serveHeavy(writer http.ResponseWriter, request *http.Request, own *holding, buffer *bytes.Buffer, handle Handler) error {
+// serveHeavy holds no memory to work in while the caller is being waited for.
+func (l *Limiter) serveHeavy(writer http.ResponseWriter, request *http.Request, buffer *bytes.Buffer, handle Handler) error {
 	waiting, cancel := context.WithTimeout(request.Context(), heavyWait)
 	defer cancel()
-	select {
-	case own.heavyTurn <- struct{}{}:
-		defer func() { <-own.heavyTurn }()
-	case <-waiting.Done():
-		return errBusy
-	}
-
 	expected := request.ContentLength
 	if expected < 0 {
 		expected = int64(l.Bytes)
@@ -137,9 +145,9 @@ func (l *Limiter) work(request *http.Request, body []byte, do func() error) erro
 	if err != nil {
 		return err
 	}
-	cost := int64(min(written.Bytes*perByte+written.Values*perValue, workingBudget))
+	cost := int64(min(written.Bytes*perByte+written.Values*perValue, largestWork))
 	if mayExpand := IsYAML(request) && bytes.ContainsRune(body, '*'); mayExpand {
-		cost = workingBudget
+		cost = largestWork
 	}
 	waiting, cancel := context.WithTimeout(request.Context(), heavyWait)
 	defer cancel()

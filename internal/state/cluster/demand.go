@@ -65,7 +65,7 @@ func (m *Mirror[T]) followOnDemand(ctx context.Context, idle time.Duration) {
 
 // isWantedAndFresh starts the mirror if it does not run.
 func (m *Mirror[T]) isWantedAndFresh() bool {
-	m.demand.note()
+	defer m.demand.note()
 	return m.proof.isFresh()
 }
 

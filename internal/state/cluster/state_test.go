@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -220,6 +221,40 @@ func TestManyMissingClassesCostOneRead(t *testing.T) {
 					t.Errorf("with %d missing: %d classes, %v, after %d reads", missing, len(classes), err, f.gets+f.lists)
 				}
 			})
+		}
+	})
+}
+
+func TestWhatOnlyReviewsReadIsCachedOnlyWhileTheyDo(t *testing.T) {
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "q"}}
+	simulate(t, kinds.ResourceQuota, quota, func(t *testing.T, s *State, f *fakeSource) {
+		expect := func(when string, want int) {
+			t.Helper()
+			f.with(func() {
+				if f.lists != want {
+					t.Errorf("%s: %d lists, want %d", when, f.lists, want)
+				}
+			})
+		}
+		read := func() {
+			t.Helper()
+			if quotas, err := s.Quotas(t.Context(), "shop"); len(quotas) != 1 || err != nil {
+				t.Fatalf("got %v, %v", quotas, err)
+			}
+		}
+		// Each time, one list is the live read and one fills the cache.
+		for lists := 0; lists < 4; lists += 2 {
+			expect("while nobody asks", lists)
+			read()
+			for range 30 {
+				time.Sleep(time.Minute)
+				read()
+			}
+			expect("while reviews come", lists+2)
+			time.Sleep(2 * idleTime)
+			if len(s.quotas.mirror.AllCached()) > 0 || s.quotas.index.get("shop") != nil {
+				t.Error("the idle cache has kept its objects")
+			}
 		}
 	})
 }

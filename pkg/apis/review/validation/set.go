@@ -1,10 +1,16 @@
 package validation
 
 import (
+	"fmt"
+
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
+
+// maxSetReferences bounds the answer, which has a verdict for each.
+const maxSetReferences = 20_000
 
 // ClaimSetReview returns what is wrong with the review's question.
 func ClaimSetReview(review *reviewv1.ClaimSetReview) field.ErrorList {
@@ -16,8 +22,13 @@ func ClaimSetReview(review *reviewv1.ClaimSetReview) field.ErrorList {
 	if len(review.Spec.Items) == 0 {
 		errs = append(errs, field.Required(items, "the claims to ask about"))
 	}
+	references := 0
 	for i, item := range review.Spec.Items {
 		errs = append(errs, setItem(item, review.Namespace, items.Index(i))...)
+		references += classReferences(item.Device)
+	}
+	if references > maxSetReferences {
+		errs = append(errs, field.Forbidden(items, fmt.Sprintf("may name DeviceClasses %d times at most; split the set", maxSetReferences)))
 	}
 	return errs
 }
@@ -40,6 +51,23 @@ func setItem(item reviewv1.ClaimSetItem, reviewNamespace string, path *field.Pat
 		errs = append(errs, field.Forbidden(path.Child("assume"), "put it in spec.assume, which holds for all items"))
 	}
 	return errs
+}
+
+func classReferences(spec *reviewv1.DeviceClassReviewSpec) int {
+	if spec == nil {
+		return 0
+	}
+	var requests []resourcev1.DeviceRequest
+	if spec.Claim != nil {
+		requests = spec.Claim.Spec.Devices.Requests
+	} else if spec.Template != nil {
+		requests = spec.Template.Spec.Spec.Devices.Requests
+	}
+	count := len(spec.ClassNames)
+	for _, request := range requests {
+		count += max(1, len(request.FirstAvailable))
+	}
+	return count
 }
 
 func atMost(limit, count int, path *field.Path) field.ErrorList {

@@ -27,7 +27,7 @@ func (claimSetReview) New() reviewv1.Review { return &reviewv1.ClaimSetReview{} 
 
 // Item returns the entry of a set that asks the question.
 func Item(q *Question) reviewv1.ClaimSetItem {
-	item := reviewv1.ClaimSetItem{Count: q.Count}
+	item := reviewv1.ClaimSetItem{Count: q.Count, Freed: q.Freed}
 	Of(q.Object).Review().fill(&item, q)
 	return item
 }
@@ -81,7 +81,7 @@ func (claimSetReview) answer(ctx context.Context, r Responder, caller authentica
 		} else {
 			questions[i] = deviceQuestion(item.Device)
 		}
-		questions[i].Count = item.Count
+		questions[i].Count, questions[i].Freed = item.Count, item.Freed
 	}
 	s, err := r.newSequence(ctx, caller, set.Namespace, spec.Assume, questions...)
 	if err != nil {

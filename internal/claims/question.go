@@ -12,10 +12,12 @@ type Question struct {
 	// Update needs Old, except for a PersistentVolumeClaim.
 	Update bool
 	Old    engine.Object
-	// DataSourceComing says that the claim's data source is created with it.
-	DataSourceComing bool
+	// ComingDataSource is set if the claim's data source is created with it.
+	ComingDataSource *reviewv1.DataSource
 	// Count is the number of such claims in a set. Zero stands for one.
 	Count int32
+	// Freed says that the claims of a set's item go away.
+	Freed bool
 	reviewv1.Extent
 	reviewv1.Inspection
 }

@@ -64,7 +64,7 @@ func (s *sequence) answer(ctx context.Context, q *Question) (answer Answer, err 
 	if !q.PolicyOnly && answer.Reason != reviewv1.ReasonNamespaceNotFound {
 		err = s.admit(ctx, q, &request, &answer)
 	}
-	if err == nil && q.Outlook {
+	if err == nil && q.Outlook && !q.Freed {
 		err = s.lookAhead(ctx, q, cmp.Or(answer.Mutated, request.Object), &answer)
 	}
 	return answer, err
@@ -82,6 +82,10 @@ func (s *sequence) admit(ctx context.Context, q *Question, request *engine.Claim
 	}
 	kind := Of(q.Object)
 	mutated := admission.Request{Object: cmp.Or(answer.Mutated, request.Object), Old: request.Old, Complete: q.Complete}
+	if q.Freed {
+		answer.Decision, answer.Classes = reviewv1.Decision{Allowed: true}, nil
+		return s.chain.Release(ctx, kind.Admission(), mutated.Object, max(1, q.Count))
+	}
 	if refusal := s.chain.CheckNamespace(mutated); refusal != nil {
 		answer.overrule(refusal)
 		return nil

@@ -43,7 +43,7 @@ func (storageAccessReview) answer(ctx context.Context, r Responder, caller authe
 }
 
 func storageSpec(q *Question) reviewv1.StorageAccessReviewSpec {
-	spec := reviewv1.StorageAccessReviewSpec{Claim: asVolumeClaim(q.Object), DataSourceComing: q.DataSourceComing, Extent: q.Extent, Inspection: q.Inspection}
+	spec := reviewv1.StorageAccessReviewSpec{Claim: asVolumeClaim(q.Object), ComingDataSource: q.ComingDataSource, Extent: q.Extent, Inspection: q.Inspection}
 	spec.OldClaim, _ = q.Old.(*corev1.PersistentVolumeClaim)
 	if q.Update {
 		spec.Operation = admissionv1.Update
@@ -54,7 +54,7 @@ func storageSpec(q *Question) reviewv1.StorageAccessReviewSpec {
 func storageQuestion(spec *reviewv1.StorageAccessReviewSpec) Question {
 	q := Question{
 		Object: spec.Claim, Update: spec.Operation == admissionv1.Update,
-		DataSourceComing: spec.DataSourceComing, Extent: spec.Extent, Inspection: spec.Inspection,
+		ComingDataSource: spec.ComingDataSource, Extent: spec.Extent, Inspection: spec.Inspection,
 	}
 	if spec.OldClaim != nil {
 		q.Old = spec.OldClaim

@@ -48,7 +48,12 @@ func (volumeClaim) IsSentForMutation(request *engine.ClaimRequest) bool {
 }
 
 func (volumeClaim) Outlook(ctx context.Context, stock *outlook.Stock, admitted engine.Object, q *Question) (outlook.Outlook, error) {
-	return stock.Volume(ctx, asVolumeClaim(admitted), q.DataSourceComing)
+	claim := asVolumeClaim(admitted)
+	found, err := stock.Volume(ctx, claim, q.ComingDataSource)
+	if found.Is(reviewv1.Ready) && !q.Update && asVolumeClaim(q.Object).Spec.DataSource != nil && claim.Spec.DataSource == nil {
+		return outlook.DataSourceDropped(), nil
+	}
+	return found, err
 }
 
 // namedVolumes returns those that answering the questions will read.

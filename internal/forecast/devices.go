@@ -2,10 +2,10 @@ package forecast
 
 import (
 	"cmp"
-	"sync"
 
 	resourcev1 "k8s.io/api/resource/v1"
-	dracel "k8s.io/dynamic-resource-allocation/cel"
+
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // SubmitResourceClaim returns a copy of a claim as the first webhook would see it. stored is nil for a new one.
@@ -70,15 +70,8 @@ func Alternatives(requests []resourcev1.DeviceRequest) (alternatives []Alternati
 			}, request.Name, i, -1, e.AdminAccess != nil && *e.AdminAccess})
 		}
 		for j, alternative := range request.FirstAvailable {
-			alternatives = append(alternatives, Alternative{alternative, request.Name + "/" + alternative.Name, i, j, false})
+			alternatives = append(alternatives, Alternative{alternative, engine.AlternativeName(request.Name, alternative.Name), i, j, false})
 		}
 	}
 	return alternatives
 }
-
-// Selectors compiles the expressions that select devices. Its compiler takes megabytes, so it is
-// made at the first use.
-var Selectors = sync.OnceValue(func() *dracel.Cache {
-	const entries = 32
-	return dracel.NewCache(entries, dracel.Features{EnableConsumableCapacity: true})
-})

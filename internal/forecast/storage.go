@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -37,6 +40,7 @@ func withDefaults(submitted *corev1.PersistentVolumeClaim, namespace string) *co
 	claim.APIVersion, claim.Kind, claim.Namespace = "v1", "PersistentVolumeClaim", namespace
 	claim.Spec.VolumeMode = cmp.Or(claim.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
 	claim.Status.Phase = cmp.Or(claim.Status.Phase, corev1.ClaimPending)
+	mirrorDataSource(&claim.Spec)
 	for _, list := range []corev1.ResourceList{claim.Spec.Resources.Requests, claim.Spec.Resources.Limits} {
 		for name, quantity := range list {
 			quantity.RoundUp(resource.Milli)
@@ -66,7 +70,6 @@ func prepareCreate(ctx context.Context, state engine.State, claim *corev1.Persis
 	if !slices.Contains(claim.Finalizers, protectionFinalizer) {
 		claim.Finalizers = append(claim.Finalizers, protectionFinalizer)
 	}
-	mirrorDataSource(&claim.Spec)
 	if _, has := engine.StorageClassOf(claim); has {
 		return false, nil
 	}
@@ -87,7 +90,7 @@ func mirrorDataSource(spec *corev1.PersistentVolumeClaimSpec) {
 	source, ref := spec.DataSource, spec.DataSourceRef
 	switch {
 	case source != nil && ref == nil:
-		group := *cmp.Or(source.APIGroup, new(""))
+		group := ptr.Deref(source.APIGroup, "")
 		isClaim := group == "" && source.Kind == "PersistentVolumeClaim"
 		isSnapshot := group == "snapshot.storage.k8s.io" && source.Kind == "VolumeSnapshot"
 		if isClaim || isSnapshot {
@@ -95,7 +98,7 @@ func mirrorDataSource(spec *corev1.PersistentVolumeClaimSpec) {
 		} else {
 			spec.DataSource = nil
 		}
-	case source == nil && ref != nil && *cmp.Or(ref.Namespace, new("")) == "":
+	case source == nil && ref != nil && ptr.Deref(ref.Namespace, "") == "":
 		spec.DataSource = &corev1.TypedLocalObjectReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
 	}
 }
@@ -111,4 +114,18 @@ func newestFirst(a, b *storagev1.StorageClass) int {
 		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
 	}
 	return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+}
+
+// AskAlike compares two templates for PersistentVolumeClaims, of which one may have been stored.
+func AskAlike(a, b engine.Object) bool {
+	essence := func(object engine.Object) *corev1.PersistentVolumeClaim {
+		template := object.(*corev1.PersistentVolumeClaim)
+		kept := &corev1.PersistentVolumeClaim{Spec: template.Spec}
+		kept.Labels, kept.Annotations = template.Labels, template.Annotations
+		kept.Spec.VolumeMode = cmp.Or(kept.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
+		// A cluster without the feature drops this.
+		kept.Spec.VolumeAttributesClassName = nil
+		return kept
+	}
+	return equality.Semantic.DeepEqual(essence(a), essence(b))
 }

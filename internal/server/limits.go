@@ -27,7 +27,7 @@ const (
 // withLimits bounds the reviews in flight and their bodies. It must run after authorization, since
 // a review takes the share of its namespace's Tenant.
 func withLimits(next http.Handler, maxInFlight int, shareOf func(namespace string) string) http.Handler {
-	limiter := limit.New(limit.Limits{InFlight: maxInFlight, Bytes: maxReviewBytes, Values: maxReviewValues})
+	limiter := limit.New(limit.Limits{InFlight: maxInFlight, Bytes: maxReviewBytes, Values: maxReviewValues, Lasting: true})
 	return http.HandlerFunc(func(writer http.ResponseWriter, incoming *http.Request) {
 		info, _ := request.RequestInfoFrom(incoming.Context())
 		if incoming.Method != http.MethodPost {

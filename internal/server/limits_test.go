@@ -49,6 +49,7 @@ func FuzzReview(f *testing.F) {
 		`{"spec":{"outlook":true,"complete":true,"consumed":{"volumes":["a"]},"assume":{"resourceQuotas":[{"metadata":{"name":"q"},"spec":{"hard":{"requests.storage":"1"}}}]},` +
 			`"items":[{"count":2000000000,"storage":{"claim":{"metadata":{"name":"a"},"spec":{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1"}}}}}},` +
 			`{"storage":{"operation":"UPDATE","claim":{},"oldClaim":{}}},{"device":{"claim":{"spec":{"devices":{"requests":[{}]}}},"oldClaim":{}}}]}}`,
+		`{"spec":{"complete":true,"claim":{"spec":{"devices":{"requests":[{"name":"` + strings.Repeat("a", 100_000) + `","firstAvailable":[` + strings.Repeat("{},", 9000) + `{}]}]}}}}}`,
 		"a: &a [x, x, x]\nb: &b [*a, *a, *a]\nspec: {claim: {metadata: {labels: &l {k: v}, annotations: {<<: *l}}}}",
 	} {
 		f.Add(body)

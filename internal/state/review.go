@@ -12,7 +12,7 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// oneReview reads each object once, so that all claims of a review, and all parts of an answer, see
+// oneReview reads each object that many claims share once, so that all claims of a review, and all parts of an answer, see
 // the same. It is not safe for concurrent use, and must not outlive the review.
 type oneReview struct {
 	Cluster
@@ -22,6 +22,7 @@ type oneReview struct {
 	volumes        map[string]*corev1.PersistentVolume
 	storageClasses map[string]*storagev1.StorageClass
 	deviceClasses  map[string]*resourcev1.DeviceClass
+	shelves        map[Shelf][]*corev1.PersistentVolume
 }
 
 // ForOneReview returns a view of the cluster for one review. It reads the volumes at once, since
@@ -49,19 +50,23 @@ func ForOneReview(ctx context.Context, cluster Cluster, volumes []string) (Clust
 	return r, err
 }
 
-func once[T any](ctx context.Context, known *map[string]*T, name string, read func(context.Context, string) (*T, error)) (*T, error) {
-	if object, ok := (*known)[name]; ok {
-		return object, nil
+func once[Key comparable, Value any](ctx context.Context, known *map[Key]Value, key Key, read func(context.Context, Key) (Value, error)) (Value, error) {
+	if value, ok := (*known)[key]; ok {
+		return value, nil
 	}
-	object, err := read(ctx, name)
+	value, err := read(ctx, key)
 	if err != nil {
-		return nil, err
+		return value, err
 	}
 	if *known == nil {
-		*known = map[string]*T{}
+		*known = map[Key]Value{}
 	}
-	(*known)[name] = object
-	return object, nil
+	(*known)[key] = value
+	return value, nil
+}
+
+func (r *oneReview) Shelved(ctx context.Context, shelf Shelf) ([]*corev1.PersistentVolume, error) {
+	return once(ctx, &r.shelves, shelf, r.Cluster.Shelved)
 }
 
 func (r *oneReview) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {

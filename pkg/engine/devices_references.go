@@ -3,6 +3,8 @@ package engine
 import (
 	"iter"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
 	resourcev1 "k8s.io/api/resource/v1"
 )
 
@@ -14,6 +16,12 @@ type Reference struct {
 	Request, Alternative int
 	// Class points into the object.
 	Class *string
+}
+
+// AlternativeName gives "request/alternative". The request's name is cut to the length of a valid
+// one, since it is repeated for every alternative, and mutation sees claims before they are validated.
+func AlternativeName(request, alternative string) string {
+	return request[:min(len(request), content.DNS1123LabelMaxLength)] + "/" + alternative
 }
 
 // DeviceRequests returns the requests of a ResourceClaim or a ResourceClaimTemplate.
@@ -35,7 +43,7 @@ func References(object Object) iter.Seq[Reference] {
 			}
 			for j := range request.FirstAvailable {
 				alternative := &request.FirstAvailable[j]
-				if !yield(Reference{request.Name + "/" + alternative.Name, i, j, &alternative.DeviceClassName}) {
+				if !yield(Reference{AlternativeName(request.Name, alternative.Name), i, j, &alternative.DeviceClassName}) {
 					return
 				}
 			}

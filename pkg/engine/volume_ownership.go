@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	binder "k8s.io/component-helpers/storage/volume"
 
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
@@ -23,7 +24,7 @@ const (
 	Mislabelled
 	// Contradicted volumes name a claim outside their Tenant that does not hold them. The label stays.
 	Contradicted
-	// Orphaned volumes have no label, and hold the data of a claim whose Tenant cannot be told. They
+	// Orphaned volumes have no label, and hold the data of a claim that is no Tenant's, or whose Tenant cannot be told. They
 	// should get the FormerClaimAnnotation.
 	Orphaned
 	// Misbound volumes have no label, and the binder has chosen them for a claim that may not have them.
@@ -41,7 +42,10 @@ func (o Ownership) NeedsLabel() bool { return o.Standing == Unlabelled || o.Stan
 
 // FormerClaim is the value of an orphaned volume's FormerClaimAnnotation.
 func FormerClaim(volume *corev1.PersistentVolume) string {
-	return volume.Spec.ClaimRef.Namespace + "/" + volume.Spec.ClaimRef.Name
+	if ref := WithoutHold(volume).Spec.ClaimRef; ref != nil {
+		return ref.Namespace + "/" + ref.Name
+	}
+	return "unknown"
 }
 
 // Ownership tells whether the volume's label should change. It reads the claim only if it must;
@@ -49,6 +53,11 @@ func FormerClaim(volume *corev1.PersistentVolume) string {
 func (e *Engine) Ownership(ctx context.Context, volume *corev1.PersistentVolume) (Ownership, error) {
 	volume = WithoutHold(volume)
 	if volume.Spec.ClaimRef == nil {
+		// The binder's mark of an earlier choice cannot be told from that of its next.
+		isMarked := metav1.HasLabel(volume.ObjectMeta, tenant.Label) || metav1.HasAnnotation(volume.ObjectMeta, FormerClaimAnnotation)
+		if !isMarked && metav1.HasAnnotation(volume.ObjectMeta, binder.AnnBoundByController) {
+			return Ownership{Standing: Orphaned}, nil
+		}
 		return Ownership{}, nil
 	}
 	target, err := e.resolve(ctx, volume.Spec.ClaimRef.Namespace)
@@ -90,7 +99,7 @@ func (e *Engine) standingOfUnlabelled(ctx context.Context, volume *corev1.Persis
 	sameNamespace := target.namespace != nil && target.namespace.CreationTimestamp.Before(&volume.CreationTimestamp)
 	if target.policy == nil {
 		released := volume.Status.Phase == corev1.VolumeReleased || volume.Status.Phase == corev1.VolumeFailed
-		if released && (target.unresolved != nil || !sameNamespace) {
+		if released && (target.unresolved != nil || !sameNamespace || wasChosen(volume)) {
 			return Orphaned, nil
 		}
 		return InOrder, nil

@@ -152,7 +152,7 @@ func (s *run) judge(ctx context.Context, given runtime.Unstructured) restore.Jud
 
 // itemOf adds what a plugin is not told: whether Velero will keep, clear or change spec.volumeName.
 func (s *run) itemOf(ctx context.Context, given runtime.Unstructured) (item restore.Item, _ error) {
-	kind := kinds.Of(given)
+	kind := kinds.Named(given.GetObjectKind().GroupVersionKind().Kind)
 	if version := given.GetObjectKind().GroupVersionKind().GroupVersion().String(); kind == nil || !slices.Contains(kind.APIVersions, version) {
 		return item, itemErrorf("the API version %q is not known", version)
 	}

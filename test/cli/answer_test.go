@@ -103,6 +103,44 @@ func TestTheInputsLimitsCount(t *testing.T) {
 		large, clone, s.Claim("shop@/origin", "storageClassName: disk@"), s.Claim("shop@/fourth", "storageClassName: disk@"),
 		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: bare}}`,
 	)), map[string]string{"large": "LimitRangeViolated", "clone": "Provisioned", "origin": "Provisioned", "fourth": "QuotaExceeded", "bare": "Invalid"})
+
+	// Applying removes only the limits that an earlier manifest had.
+	s.Admin().Run("kubectl", "create", "quota", "by-hand", "-n", s.Text("shop@"), "--hard", "persistentvolumeclaims=1")
+	expectFates(s, bothWays(s, "check", "-f", file(s, s.Claim("shop@/next", "storageClassName: disk@"),
+		`{apiVersion: v1, kind: ResourceQuota, metadata: {name: by-hand, namespace: shop@}, spec: {hard: {requests.storage: 1Ti}}}`)), map[string]string{"next": "QuotaExceeded"})
+}
+
+func TestAClaimCountsOnce(t *testing.T) {
+	s := kit.NewScene(t, env)
+	editor := shopWithQuota(s, "persistentvolumeclaims: 2")
+	// The group is missing, so Kubernetes drops this data source.
+	restored := s.Claim("shop@/data-db-0", "storageClassName: disk@, dataSource: {kind: VolumeSnapshot, name: nightly}")
+	app := file(s, restored, statefulSet(2, "1Gi"))
+	expectFates(s, bothWays(s, "check", "-f", app), map[string]string{"data-db-0": "DataSourceIgnored", "data-db-1": "Provisioned"})
+	expectFates(s, bothWays(s, "check", "-f", file(s, restored, s.Claim("shop@/data-db-0", "storageClassName: other"))), map[string]string{"data-db-0": "Invalid"})
+	editor.Run("kubectl", "apply", "-f", app)
+	kit.Eventually(t, func() error {
+		output, _ := editor.Try("kubectl", "claimcheck", "check", "-f", app)
+		return kit.Find(output, "2 claims: 2 allowed.")
+	})
+	editor.Run("kubectl", "apply", "-f", app)
+}
+
+func TestARollOutGivesTheOldClaimsQuotaBack(t *testing.T) {
+	s := kit.NewScene(t, env)
+	editor := shopWithQuota(s, "requests.storage: 13Gi")
+	scratch := func(replicas int, size string) string {
+		return file(s, fmt.Sprintf(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: web, namespace: shop@}, spec: {replicas: %d, podManagementPolicy: Parallel, %s}}`, replicas, podTemplate(
+			"volumes: [{name: tmp, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: disk@, accessModes: [ReadWriteOnce], resources: {requests: {storage: "+size+"}}}}}}]")))
+	}
+	editor.Run("kubectl", "apply", "-f", scratch(2, "6Gi"))
+	kit.Eventually(t, func() error {
+		output, _ := editor.Try("kubectl", "claimcheck", "check", "-f", scratch(3, "6Gi"))
+		return kit.Find(output, "12Gi used, 0 added, 13Gi allowed; 6Gi more refused")
+	})
+	editor.Run("kubectl", "claimcheck", "check", "-f", scratch(2, "6Gi"))
+	editor.Run("kubectl", "claimcheck", "check", "-f", scratch(4, "3Gi"))
+	expectFates(s, bothWays(s, "check", "-f", scratch(2, "9Gi")), map[string]string{"web-1-tmp": "QuotaExceeded"})
 }
 
 func TestAStuckClaimFailsUntilItsVolumeIsFreed(t *testing.T) {
@@ -195,6 +233,13 @@ func TestWhyAWorkloadWaits(t *testing.T) {
 		}
 		return kit.Find(fmt.Sprint(counts), "map[DevicesInUse:1 InPlace:2 QuotaExceeded:1]")
 	})
+
+	// The old Pods' three devices go to the new ones.
+	larger := kit.TemplateOf(s.DeviceClaim("shop@/larger", "gpu@", "gpu@"))
+	for replicas, fate := range map[int]string{1: "DevicesInUse", 2: "QuotaExceeded"} {
+		moved := strings.Replace(deployment(replicas), "TemplateName: gpu", "TemplateName: larger", 1)
+		expectFates(s, bothWays(s, "check", "-f", file(s, larger, moved)), map[string]string{"larger": fate})
+	}
 
 	s.Create(s.Claim("shop@/pending", "storageClassName: absent"))
 	s.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: shop@}, spec: {containers: [{name: c, image: none}],

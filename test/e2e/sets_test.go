@@ -25,6 +25,13 @@ func TestASetTellsATenantsUserNothingOfOthers(t *testing.T) {
 	kit.Contains(t, answer, "Warning: would be denied (CrossTenantVolume)", "Warning: would stay Pending (VolumeReserved)", "it binds to an existing volume")
 	kit.Lacks(t, answer, "wind", "secret", "turbines", "hidden", "detail", s.Text("pool@"))
 
+	// Policy does not judge a claim that is being deleted, and anyone can make one up.
+	s.Volume("private@", "", "platform/hidden")
+	const deleted = "{metadata: {deletionTimestamp: '2020-01-01T00:00:00Z'}, spec: {volumeName: private@}}"
+	answer = ask(0, "{outlook: true, items: [{storage: {operation: UPDATE, claim: "+deleted+", oldClaim: "+deleted+"}}]}")
+	kit.Contains(t, answer, "ClaimMissing")
+	kit.Lacks(t, answer, "VolumeReserved")
+
 	for _, inspecting := range []string{"{trace: true, items: [{storage: {claim: {}}}]}", "{items: [{storage: {claim: {}}}, {device: {classNames: [a], user: bob}}]}"} {
 		kit.Contains(t, ask(1, inspecting), `need the verb "inspect"`)
 	}

@@ -34,8 +34,8 @@ const claimsPerWorld = 20
 
 func TestMain(m *testing.M) { kit.Main(m, env) }
 
-// No cluster gives the first two. The third has a test of its own.
-var notInWorlds = []reviewv1.OutlookReason{reviewv1.OutlookStateIncomplete, reviewv1.OutlookClaimMissing, reviewv1.OutlookSearchTimedOut}
+// Other tests reach these.
+var notInWorlds = []reviewv1.OutlookReason{reviewv1.OutlookStateIncomplete, reviewv1.OutlookClaimMissing, reviewv1.OutlookSearchTooCostly}
 
 func TestOutlooksComeTrue(t *testing.T) {
 	kit.NewScene(t, env).ServeSnapshots()
@@ -177,7 +177,7 @@ func TestAnEndlessSearchIsGivenUpAndHoldsUpNoOtherTenant(t *testing.T) {
 	var searching sync.WaitGroup
 	for range 8 {
 		searching.Go(func() {
-			kit.Contains(t, outlookOf(s.DeviceClaim("shop@/many", slices.Repeat([]string{"gpu@"}, 31)...)), string(reviewv1.OutlookSearchTimedOut))
+			kit.Contains(t, outlookOf(s.DeviceClaim("shop@/many", slices.Repeat([]string{"gpu@"}, 31)...)), string(reviewv1.OutlookSearchTooCostly))
 		})
 	}
 	for range 20 {

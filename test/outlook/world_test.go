@@ -10,6 +10,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	binder "k8s.io/component-helpers/storage/volume"
 
 	"github.com/claimcheck/claimcheck/pkg/engine"
 	"github.com/claimcheck/claimcheck/test/kit"
@@ -124,6 +125,9 @@ func (w *world) claim(name string) engine.Object {
 			spec.DataSourceRef.APIGroup = new("populator.example.com")
 		}
 	}
+	if w.IntN(15) == 0 {
+		claim.Annotations = map[string]string{binder.AnnBindCompleted: "yes"}
+	}
 	return claim
 }
 
@@ -143,6 +147,10 @@ func (w *world) deviceClaim(name string) *resourcev1.ResourceClaim {
 		exactly.Count, exactly.AllocationMode = 0, resourcev1.DeviceAllocationModeAll
 	case 2:
 		exactly.Selectors = kit.Selecting(w.Text("device.attributes['gpu@.example.com'].memory > 1"))
+	case 4:
+		// No device is of this model, so that the claim takes none, whatever the cluster makes of its capacity.
+		exactly.Selectors = ofModel("c")
+		exactly.Capacity = &resourcev1.CapacityRequirements{Requests: map[resourcev1.QualifiedName]resource.Quantity{"memory": resource.MustParse("1Gi")}}
 	case 3:
 		request.Exactly, request.FirstAvailable = nil, []resourcev1.DeviceSubRequest{
 			{Name: "best", DeviceClassName: exactly.DeviceClassName, Count: 3, Selectors: exactly.Selectors},

@@ -9,7 +9,7 @@ import (
 
 // compileBudget is how many bytes of different expressions one review has compiled. That is far
 // more than any deploy has. The rest is left for Kubernetes to judge.
-const compileBudget = 64 << 10
+const compileBudget = 16 << 10
 
 // selectorChecks compiles each of a review's expressions once.
 type selectorChecks struct {
@@ -41,8 +41,10 @@ func (s *selectorChecks) fault(expression string) string {
 	if known || s.spent > compileBudget {
 		return fault
 	}
-	if err := forecast.Selectors().GetOrCompile(expression).Error; err != nil {
-		fault = err.Detail
+	if forecast.IsTame(expression) {
+		if err := forecast.Selectors().GetOrCompile(expression).Error; err != nil {
+			fault = err.Detail
+		}
 	}
 	if s.faults == nil {
 		s.faults = map[string]string{}

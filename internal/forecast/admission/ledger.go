@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -39,7 +40,7 @@ func (l *ledger) open(ctx context.Context, c *Chain, m *meter) (*book, error) {
 	}
 	stored, err := c.cluster.Quotas(ctx, c.namespace.Name)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the ResourceQuotas: %w", err)
 	}
 	b := &book{used: map[limit]resource.Quantity{}, refused: map[limit]resource.Quantity{}}
 	claims := sync.OnceValues(func() ([]engine.Object, error) { return c.cluster.Claims(ctx, m.kind, c.namespace.Name) })

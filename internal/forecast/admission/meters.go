@@ -14,6 +14,7 @@ import (
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	"k8s.io/apiserver/pkg/quota/v1/generic"
 	binder "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/forecast"
 	"github.com/claimcheck/claimcheck/internal/kinds"
@@ -111,7 +112,7 @@ func volumeAmounts(object runtime.Object) corev1.ResourceList {
 // it asks for, has, or is being changed to.
 func isInAttributesScope(scope corev1.ScopedResourceSelectorRequirement, object runtime.Object) (bool, error) {
 	claim := object.(*corev1.PersistentVolumeClaim)
-	classes := []string{valueOf(claim.Spec.VolumeAttributesClassName), valueOf(claim.Status.CurrentVolumeAttributesClassName)}
+	classes := []string{ptr.Deref(claim.Spec.VolumeAttributesClassName, ""), ptr.Deref(claim.Status.CurrentVolumeAttributesClassName, "")}
 	if change := claim.Status.ModifyVolumeStatus; change != nil {
 		classes = append(classes, change.TargetVolumeAttributesClassName)
 	}

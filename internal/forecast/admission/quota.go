@@ -3,7 +3,6 @@ package admission
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sort"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	apiadmission "k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/resourcequota"
+	quota "k8s.io/apiserver/pkg/quota/v1"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -24,7 +24,7 @@ func (c *Chain) Charge(ctx context.Context, rules Rules, request Request, count 
 	m := rules.meter()
 	book, err := c.ledger.open(ctx, c, m)
 	if err != nil {
-		return 0, nil, fmt.Errorf("reading the ResourceQuotas: %w", err)
+		return 0, nil, err
 	}
 	if len(book.quotas) == 0 {
 		return count, nil, nil
@@ -53,6 +53,23 @@ func (c *Chain) Charge(ctx context.Context, rules Rules, request Request, count 
 	}
 	return admitted, refuse(reviewv1.ReasonQuotaExceeded, "%s; ask for less, delete a claim, or have the quota raised", cause),
 		book.noteRefused(m.multiplied(count-admitted), request)
+}
+
+// Release gives back what count such claims use.
+func (c *Chain) Release(ctx context.Context, rules Rules, claim engine.Object, count int32) error {
+	book, err := c.ledger.open(ctx, c, rules.meter())
+	if err != nil {
+		return err
+	}
+	for i := range book.quotas {
+		q := &book.quotas[i]
+		usage, err := usageIn(q, rules.meter().multiplied(count), claim)
+		if err != nil {
+			return err
+		}
+		q.Status.Used = quota.Mask(quota.SubtractWithNonNegativeResult(q.Status.Used, usage), quota.ResourceNames(q.Status.Hard))
+	}
+	return nil
 }
 
 func attributesOf(m *meter, request Request) apiadmission.Attributes {

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -72,7 +72,7 @@ func validateVolumeSpec(spec *corev1.PersistentVolumeClaimSpec, isUpdate bool) (
 	} else if size.Sign() <= 0 {
 		errs = append(errs, field.Invalid(sizePath, size.String(), "must be greater than zero"))
 	}
-	if class := valueOf(spec.StorageClassName); class != "" {
+	if class := ptr.Deref(spec.StorageClassName, ""); class != "" {
 		errs = append(errs, validateName(class, apivalidation.NameIsDNSSubdomain, classPath)...)
 	}
 	if spec.VolumeMode != nil && !slices.Contains(volumeModes, *spec.VolumeMode) {
@@ -89,19 +89,17 @@ func validateVolumeSpec(spec *corev1.PersistentVolumeClaimSpec, isUpdate bool) (
 func validateDataSource(spec *corev1.PersistentVolumeClaimSpec) (errs field.ErrorList) {
 	ref, source, path := spec.DataSourceRef, spec.DataSource, specPath.Child("dataSourceRef")
 	// Most clusters drop a reference to another namespace before they validate it.
-	if ref == nil || valueOf(ref.Namespace) != "" {
+	if ref == nil || ptr.Deref(ref.Namespace, "") != "" {
 		return nil
 	}
 	if ref.Name == "" {
 		errs = append(errs, field.Required(path.Child("name"), ""))
 	}
-	if valueOf(ref.APIGroup) == "" && ref.Kind != kinds.PersistentVolumeClaim.Name {
+	if ptr.Deref(ref.APIGroup, "") == "" && ref.Kind != kinds.PersistentVolumeClaim.Name {
 		errs = append(errs, field.Invalid(path.Child("kind"), ref.Kind, "must be PersistentVolumeClaim unless apiGroup is set"))
 	}
-	if source != nil && (valueOf(source.APIGroup) != valueOf(ref.APIGroup) || source.Kind != ref.Kind || source.Name != ref.Name) {
+	if source != nil && (ptr.Deref(source.APIGroup, "") != ptr.Deref(ref.APIGroup, "") || source.Kind != ref.Kind || source.Name != ref.Name) {
 		errs = append(errs, field.Forbidden(specPath.Child("dataSource"), "must name the same object as dataSourceRef"))
 	}
 	return errs
 }
-
-func valueOf(text *string) string { return *cmp.Or(text, new("")) }

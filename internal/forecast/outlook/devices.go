@@ -1,7 +1,6 @@
 package outlook
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,9 +9,11 @@ import (
 
 	"github.com/claimcheck/claimcheck/internal/forecast"
 	"github.com/claimcheck/claimcheck/internal/kinds"
-	"github.com/claimcheck/claimcheck/internal/state"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
+
+// mostHoldings keeps what a set has consumed small enough to be sent with the next.
+const mostHoldings = 10_000
 
 // Devices says whether the scheduler could allocate the claim, and takes its devices if so.
 func (s *Stock) Devices(ctx context.Context, claim *resourcev1.ResourceClaim) (Outlook, error) {
@@ -53,6 +54,12 @@ func (s *Stock) findDevices(ctx context.Context, wanted *resourcev1.DeviceClaim)
 	if incomplete := s.ifKnown(nil, kinds.ResourceSlice); incomplete != nil {
 		return incomplete, nil, nil
 	}
+	if slices.ContainsFunc(alternatives, func(a forecast.Alternative) bool { return a.Count < 0 }) {
+		return stuck(reviewv1.OutlookAllocationFails, "it requests a negative number of devices; correct the count"), nil, nil
+	}
+	if len(s.consumed.Devices) >= mostHoldings {
+		return unknown(reviewv1.OutlookSearchTooCostly, "the claims before it take %d devices, and no more are counted", len(s.consumed.Devices)), nil, nil
+	}
 	if s.search == nil {
 		devices, err := s.cluster.Devices(ctx)
 		if err != nil {
@@ -66,55 +73,25 @@ func (s *Stock) findDevices(ctx context.Context, wanted *resourcev1.DeviceClaim)
 	case ctx.Err() != nil:
 		return nil, nil, ctx.Err()
 	case errors.Is(err, errOutOfTime):
-		return unknown(reviewv1.OutlookSearchTimedOut, "the search for devices ran out of time; fewer requests or constraints would shorten it, for the scheduler too"), nil, nil
+		return unknown(reviewv1.OutlookSearchTooCostly, "the search for devices ran out of time; fewer requests or constraints would shorten it, for the scheduler too"), nil, nil
+	case errors.Is(err, errNotTame):
+		return unknown(reviewv1.OutlookSearchTooCostly, "its selectors could take too much memory to run here; use fewer macros, literal patterns, and no replace, join or format"), nil, nil
 	case err != nil:
-		return stuck(reviewv1.OutlookAllocationFails, "the scheduler's allocator fails on it: %.500s; correct the request", err), nil, nil
+		return allocatorFailure(err, alternatives), nil, nil
+	case outlook.Is(reviewv1.Stuck) && slices.ContainsFunc(alternatives, asksForCapacity) && !slices.ContainsFunc(s.search.devices.Slices, sharesCapacity):
+		return unknown(reviewv1.OutlookFeatureUnknown, "no device has the capacity that it requests, but a cluster without the feature DRAConsumableCapacity ignores that request"), nil, nil
 	case !outlook.Is(reviewv1.Ready) && slices.ContainsFunc(s.search.devices.Slices, isShared):
 		return s.ifKnown(outlook, kinds.Node), nil, nil
 	}
 	return outlook, holdings, nil
 }
 
+func asksForCapacity(alternative forecast.Alternative) bool { return alternative.Capacity != nil }
+
+// sharesCapacity shows that the cluster has the feature: without it, the field would have been dropped.
+func sharesCapacity(slice *resourcev1.ResourceSlice) bool {
+	return slices.ContainsFunc(slice.Spec.Devices, func(device resourcev1.Device) bool { return device.AllowMultipleAllocations != nil })
+}
+
 // isShared reports whether nodes reach the slice's devices by their labels, and not by one name.
 func isShared(slice *resourcev1.ResourceSlice) bool { return slice.Spec.NodeName == nil }
-
-// explain finds out why a claim cannot be allocated now, by asking for less and less with every device free.
-func (a *attempt) explain(ctx context.Context, wanted *resourcev1.DeviceClaim) (Outlook, error) {
-	if possible, err := a.isPossible(ctx, wanted); possible || err != nil {
-		return waiting(reviewv1.OutlookDevicesInUse, "the devices that it needs are in use, or go to claims before it; it is allocated when enough are free"), err
-	}
-	all := forecast.Alternatives(wanted.Requests)
-	var notYet Outlook
-	for i, request := range wanted.Requests {
-		offered, selected := resourcev1.DeviceRequest{Name: request.Name}, resourcev1.DeviceRequest{Name: request.Name}
-		for _, alternative := range all {
-			if alternative.Request != i {
-				continue
-			}
-			one := alternative.DeviceSubRequest
-			one.AllocationMode, one.Count = resourcev1.DeviceAllocationModeExactCount, 1
-			selected.FirstAvailable = append(selected.FirstAvailable, one)
-			one.Selectors, one.Capacity, one.Tolerations = nil, nil, []resourcev1.DeviceToleration{{Operator: resourcev1.DeviceTolerationOpExists}}
-			offered.FirstAvailable = append(offered.FirstAvailable, one)
-		}
-		isOffered, offeredErr := a.isPossible(ctx, &resourcev1.DeviceClaim{Requests: []resourcev1.DeviceRequest{offered}})
-		isSelected, selectedErr := a.isPossible(ctx, &resourcev1.DeviceClaim{Requests: []resourcev1.DeviceRequest{selected}})
-		switch err := cmp.Or(offeredErr, selectedErr); {
-		case err != nil:
-			return nil, err
-		case !isOffered:
-			notYet = cmp.Or(notYet, waiting(reviewv1.OutlookNoDevicesOffered,
-				"no node offers a device of DeviceClass %q yet; it waits for such a node, or for its driver", offered.FirstAvailable[0].DeviceClassName))
-		case !isSelected:
-			return stuck(reviewv1.OutlookNoDeviceSelected,
-				"no device of DeviceClass %q meets the selectors, capacity and tolerations of request %.63q; loosen them", selected.FirstAvailable[0].DeviceClassName, request.Name), nil
-		}
-	}
-	return cmp.Or(notYet, stuck(reviewv1.OutlookNotEnoughDevices,
-		"no one node has all the devices that it requests, even with every device free; lower the count, loosen the constraints, or spread the work over several Pods")), nil
-}
-
-func (a *attempt) isPossible(ctx context.Context, wanted *resourcev1.DeviceClaim) (bool, error) {
-	allocation, _, err := a.allocate(ctx, wanted, state.NoDevicesInUse(), a.devices.Nodes)
-	return allocation != nil, err
-}

@@ -1,12 +1,13 @@
 package outlook
 
 import (
-	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	binder "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/state"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -17,7 +18,7 @@ func misfit(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim
 	differs := func(field string, has any) Outlook {
 		return stuck(reviewv1.OutlookVolumeMismatch, "PersistentVolume %q has the %s %q, and the claim has not; set spec.%[2]s to match, or name another volume", volume.Name, field, has)
 	}
-	attributes, wanted := *cmp.Or(volume.Spec.VolumeAttributesClassName, new("")), *cmp.Or(claim.Spec.VolumeAttributesClassName, new(""))
+	attributes, wanted := ptr.Deref(volume.Spec.VolumeAttributesClassName, ""), ptr.Deref(claim.Spec.VolumeAttributesClassName, "")
 	switch size, class := claim.Spec.Resources.Requests.Storage(), binder.GetPersistentVolumeClass(volume); {
 	case volume.DeletionTimestamp != nil:
 		return stuck(reviewv1.OutlookVolumeMissing, "PersistentVolume %q is being deleted; name another volume", volume.Name)
@@ -28,11 +29,20 @@ func misfit(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim
 	case attributes != wanted:
 		return differs("volumeAttributesClassName", attributes)
 	case binder.CheckVolumeModeMismatches(&claim.Spec, &volume.Spec):
-		return differs("volumeMode", *cmp.Or(volume.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem)))
+		return differs("volumeMode", ptr.Deref(volume.Spec.VolumeMode, corev1.PersistentVolumeFilesystem))
 	case !binder.CheckAccessModes(claim, volume):
 		return stuck(reviewv1.OutlookVolumeMismatch, "PersistentVolume %q offers only the access modes %s; ask for no other in spec.accessModes, or name another volume", volume.Name, volume.Spec.AccessModes)
 	}
 	return nil
+}
+
+// wasBound is true for a claim that has been copied from a Bound one.
+func wasBound(claim *corev1.PersistentVolumeClaim) bool {
+	return metav1.HasAnnotation(claim.ObjectMeta, binder.AnnBindCompleted)
+}
+
+func lostAtOnce() Outlook {
+	return stuck(reviewv1.OutlookVolumeMissing, "Kubernetes takes it for a claim that has lost its volume; remove the annotation %s from the manifest", binder.AnnBindCompleted)
 }
 
 // claimedByAnother never says by whom.

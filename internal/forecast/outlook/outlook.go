@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
@@ -27,15 +29,15 @@ type Stock struct {
 
 	consumed     reviewv1.Consumption
 	takenVolumes sets.Set[string]
-	// claimNames are the PersistentVolumeClaims that have come before.
-	claimNames sets.Set[string]
-	search     *search
+	// earlierClaims has the sizes of this set's PersistentVolumeClaims, which later ones may clone.
+	earlierClaims map[string]*resource.Quantity
+	search        *search
 }
 
 // NewStock takes an engine that reads the cluster, and what earlier claims have consumed.
 func NewStock(e *engine.Engine, cluster state.Cluster, tenantName string, earlier reviewv1.Consumption) *Stock {
 	return &Stock{
-		engine: e, cluster: cluster, tenant: tenantName, takenVolumes: sets.New(earlier.Volumes...), claimNames: sets.New[string](),
+		engine: e, cluster: cluster, tenant: tenantName, takenVolumes: sets.New(earlier.Volumes...), earlierClaims: map[string]*resource.Quantity{},
 		consumed: reviewv1.Consumption{Volumes: slices.Clone(earlier.Volumes), Devices: slices.Clone(earlier.Devices)},
 	}
 }

@@ -1,7 +1,6 @@
 package outlook
 
 import (
-	"cmp"
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,13 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	binder "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
 // newVolume is for a claim that no existing volume serves. class may be nil.
-func (s *Stock) newVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, sourceComing bool) (Outlook, error) {
+func (s *Stock) newVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, coming *reviewv1.DataSource) (Outlook, error) {
 	switch name := binder.GetPersistentVolumeClaimClass(claim); {
 	case name == "":
 		return s.ifKnown(stuck(reviewv1.OutlookNoStorageClass, "it has no StorageClass, and no free volume without a class fits it; set spec.storageClassName"),
@@ -30,10 +30,19 @@ func (s *Stock) newVolume(ctx context.Context, claim *corev1.PersistentVolumeCla
 		return s.ifKnown(stuck(reviewv1.OutlookNoVolumeLeft,
 			"StorageClass %q makes no volumes, and none of its free ones that this claim may have fits it; ask for less, or have a volume added", name), kinds.PersistentVolume), nil
 	}
-	if obstacle, err := s.dataSourceObstacle(ctx, claim, sourceComing); obstacle != nil || err != nil {
+	if obstacle, err := s.dataSourceObstacle(ctx, claim, coming); obstacle != nil || err != nil {
 		return obstacle, err
 	}
+	if metav1.HasAnnotation(claim.ObjectMeta, binder.AnnStorageProvisioner) && claim.UID != "" {
+		return ready(reviewv1.OutlookProvisioned, "%s has been asked for a new volume; if that takes long, see the claim's events, and whether that provisioner runs", class.Provisioner), nil
+	}
 	return ready(reviewv1.OutlookProvisioned, "%s is asked for a new volume%s", class.Provisioner, onceUsed(class)), nil
+}
+
+// DataSourceDropped is for a claim whose dataSource kube-apiserver removes in silence.
+func DataSourceDropped() Outlook {
+	return ready(reviewv1.OutlookDataSourceIgnored, "Kubernetes drops its spec.dataSource, so nothing is copied; "+
+		"a VolumeSnapshot needs the apiGroup snapshot.storage.k8s.io, and any kind but that and a claim belongs in spec.dataSourceRef")
 }
 
 // dataSource is what a provisioner needs to know of a claim or snapshot to copy.
@@ -42,20 +51,17 @@ type dataSource struct {
 	size  *resource.Quantity
 }
 
-func (s *Stock) dataSourceObstacle(ctx context.Context, claim *corev1.PersistentVolumeClaim, sourceComing bool) (Outlook, error) {
+func (s *Stock) dataSourceObstacle(ctx context.Context, claim *corev1.PersistentVolumeClaim, coming *reviewv1.DataSource) (Outlook, error) {
 	ref := claim.Spec.DataSourceRef
-	if ref == nil || sourceComing {
+	if ref == nil {
 		return nil, nil
 	}
 	kind := kinds.Named(ref.Kind)
-	isCopyable := (kind == kinds.PersistentVolumeClaim || kind == kinds.VolumeSnapshot) && kind.Best().Group == *cmp.Or(ref.APIGroup, new(""))
-	if namespace := *cmp.Or(ref.Namespace, new("")); !isCopyable || namespace != "" && namespace != claim.Namespace {
+	isCopyable := (kind == kinds.PersistentVolumeClaim || kind == kinds.VolumeSnapshot) && kind.Best().Group == ptr.Deref(ref.APIGroup, "")
+	if namespace := ptr.Deref(ref.Namespace, ""); !isCopyable || namespace != "" && namespace != claim.Namespace {
 		return unknown(reviewv1.OutlookForeignDataSource, "its data source is a populator's, or in another namespace, so only that controller can tell"), nil
 	}
-	if kind == kinds.PersistentVolumeClaim && s.claimNames.Has(ref.Name) {
-		return nil, nil
-	}
-	source, err := s.readDataSource(ctx, kind, claim.Namespace, ref.Name)
+	source, err := s.readDataSource(ctx, kind, claim, coming)
 	switch size := claim.Spec.Resources.Requests.Storage(); {
 	case err != nil:
 		return nil, err
@@ -69,7 +75,14 @@ func (s *Stock) dataSourceObstacle(ctx context.Context, claim *corev1.Persistent
 	return nil, nil
 }
 
-func (s *Stock) readDataSource(ctx context.Context, kind *kinds.Kind, namespace, name string) (*dataSource, error) {
+func (s *Stock) readDataSource(ctx context.Context, kind *kinds.Kind, claim *corev1.PersistentVolumeClaim, coming *reviewv1.DataSource) (*dataSource, error) {
+	namespace, name := claim.Namespace, claim.Spec.DataSourceRef.Name
+	if coming != nil {
+		return &dataSource{true, new(coming.Size)}, nil
+	}
+	if size := s.earlierClaims[name]; size != nil && kind == kinds.PersistentVolumeClaim {
+		return &dataSource{true, size}, nil
+	}
 	if kind == kinds.VolumeSnapshot {
 		snapshot, err := s.cluster.Snapshot(ctx, namespace, name)
 		if snapshot == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,7 +25,10 @@ const (
 	timePerReview = 5 * time.Second
 )
 
-var errOutOfTime = errors.New("the search ran out of time")
+var (
+	errOutOfTime = errors.New("the search ran out of time")
+	errNotTame   = errors.New("the selectors are not tame")
+)
 
 // turns maps a Tenant's name to a channel with one place. A Tenant's searches thus take one core at
 // most, and keep only each other waiting.
@@ -49,6 +53,7 @@ type search struct {
 }
 
 type progress struct {
+	isTame    bool
 	nodesLeft []*corev1.Node
 	// These are set once no node is left.
 	outlook Outlook
@@ -71,7 +76,7 @@ func (s *search) take(holdings []resourcev1.DeviceRequestAllocationResult) {
 	s.inUse.Add(holdings)
 }
 
-// find fails with errOutOfTime, or with the allocator's error.
+// find fails with errOutOfTime, errNotTame or with the allocator's error.
 func (s *search) find(ctx context.Context, wanted *resourcev1.DeviceClaim, classes deviceClasses) (Outlook, []resourcev1.DeviceRequestAllocationResult, error) {
 	key, err := wanted.Marshal()
 	if err != nil {
@@ -97,6 +102,11 @@ func (s *search) find(ctx context.Context, wanted *resourcev1.DeviceClaim, class
 		return nil, nil, errOutOfTime
 	}
 
+	p.isTame = p.isTame || areTame(wanted)
+	if !p.isTame {
+		p.err = errNotTame
+		return nil, nil, p.err
+	}
 	a := &attempt{s.devices, classes}
 	var allocation *resourcev1.AllocationResult
 	allocation, p.nodesLeft, p.err = a.allocate(ctx, wanted, s.inUse, p.nodesLeft)
@@ -107,6 +117,12 @@ func (s *search) find(ctx context.Context, wanted *resourcev1.DeviceClaim, class
 		p.outlook, p.err = a.explain(ctx, wanted)
 	}
 	return p.outlook, nil, p.err
+}
+
+func areTame(wanted *resourcev1.DeviceClaim) bool {
+	const mostBytes = 64 << 10
+	expressions := expressionsOf(forecast.Alternatives(wanted.Requests))
+	return len(strings.Join(expressions, "")) <= mostBytes && !slices.ContainsFunc(expressions, func(expression string) bool { return !forecast.IsTame(expression) })
 }
 
 // attempt is the search for one claim.

@@ -18,16 +18,21 @@ import (
 )
 
 // Volume follows the binder: the named volume, or else a reserved one, a free one, or a new one.
-// With sourceComing, the claim's data source is taken to exist.
-func (s *Stock) Volume(ctx context.Context, claim *corev1.PersistentVolumeClaim, sourceComing bool) (Outlook, error) {
-	defer s.claimNames.Insert(claim.Name)
+// coming is the claim's data source if that is created with it, and else nil.
+func (s *Stock) Volume(ctx context.Context, claim *corev1.PersistentVolumeClaim, coming *reviewv1.DataSource) (Outlook, error) {
+	defer func() { s.earlierClaims[claim.Name] = claim.Spec.Resources.Requests.Storage() }()
 	switch {
+	// Policy does not judge such a claim, so nothing may be told of its volume.
+	case claim.DeletionTimestamp != nil:
+		return stuck(reviewv1.OutlookClaimMissing, "it is being deleted; wait until it is gone, and create it again"), nil
 	case claim.Status.Phase == corev1.ClaimBound:
 		return ready(reviewv1.OutlookInPlace, "it is Bound"), nil
 	case claim.Status.Phase == corev1.ClaimLost:
 		return stuck(reviewv1.OutlookVolumeMissing, "it has lost its volume; have that restored, or delete the claim and create it again"), nil
 	case claim.Spec.VolumeName != "":
 		return s.namedVolume(ctx, claim)
+	case wasBound(claim):
+		return lostAtOnce(), nil
 	}
 
 	var class *storagev1.StorageClass
@@ -49,10 +54,10 @@ func (s *Stock) Volume(ctx context.Context, claim *corev1.PersistentVolumeClaim,
 	case err != nil:
 		return nil, err
 	case volume == nil:
-		return s.newVolume(ctx, claim, class, sourceComing)
+		return s.newVolume(ctx, claim, class, coming)
 	}
 	// Kubernetes may bind such a claim all the same, but then it lacks the data that it asks for.
-	if obstacle, err := s.dataSourceObstacle(ctx, claim, sourceComing); obstacle.Is(reviewv1.Stuck) || err != nil {
+	if obstacle, err := s.dataSourceObstacle(ctx, claim, coming); obstacle.Is(reviewv1.Stuck) || err != nil {
 		return obstacle, err
 	}
 	return s.bind(volume, claim, onceUsed(class)), nil
@@ -108,8 +113,12 @@ func (s *Stock) namedVolume(ctx context.Context, claim *corev1.PersistentVolumeC
 		// Nothing else may be told of it.
 	case s.takenVolumes.Has(keyOf(volume)):
 		obstacle = stuck(reviewv1.OutlookVolumeInUse, "PersistentVolume %q goes to a claim before this one; give each claim a volume of its own", name)
+	case volume.Spec.ClaimRef == nil && wasBound(claim):
+		// The binder restores what it takes for an old binding, without any check.
 	case volume.Spec.ClaimRef == nil:
 		obstacle = misfit(volume, claim)
+	case wasBound(claim) && (claim.UID == "" || volume.Spec.ClaimRef.UID != claim.UID):
+		obstacle = lostAtOnce()
 	case !engine.IsReservedFor(volume, claim):
 		obstacle = claimedByAnother(volume, claim)
 	}

@@ -4,7 +4,6 @@ package workload
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -76,14 +75,15 @@ func nameOf(workload engine.Object) string {
 	return cmp.Or(workload.GetName(), engine.GeneratedName(workload.GetGenerateName()))
 }
 
-// TemplateNames returns the ResourceClaimTemplates that a workload's Pods get claims from.
-func TemplateNames(workload engine.Object) (names []string) {
-	for _, claim := range PodsOf(workload).Spec.ResourceClaims {
-		if name := claim.ResourceClaimTemplateName; name != nil && !slices.Contains(names, *name) {
-			names = append(names, *name)
+// ClaimsByTemplate counts the claims that a workload's Pods get from each ResourceClaimTemplate.
+func ClaimsByTemplate(workload engine.Object) map[string]int64 {
+	pods, counts := PodsOf(workload), map[string]int64{}
+	for _, claim := range pods.Spec.ResourceClaims {
+		if name := claim.ResourceClaimTemplateName; name != nil {
+			counts[*name] += int64(pods.Count)
 		}
 	}
-	return names
+	return counts
 }
 
 // FromTemplate returns the claim that the ResourceClaimController makes for a Pod.

@@ -70,7 +70,7 @@ func (r *run) prepare(ctx context.Context, c claim) *application {
 // question asks about a creation by the controller, or for "" by the subject.
 func (r *run) question(object engine.Object, controller string) *ask.Pending {
 	return &ask.Pending{Question: claims.Question{
-		Object: object, Inspection: r.subjectFor(controller, r.mayInspect), DataSourceComing: r.bringsDataSourceOf(object),
+		Object: object, Inspection: r.subjectFor(controller, r.mayInspect), ComingDataSource: r.dataSourceOf(object),
 		Extent: reviewv1.Extent{PolicyOnly: r.PolicyOnly, Outlook: !r.PolicyOnly, Complete: !r.PolicyOnly},
 	}}
 }
@@ -85,6 +85,7 @@ func (r *run) update(a *application) (_ *ask.Pending, err error) {
 	}
 	q := r.question(updated, "")
 	q.Update, q.Old = true, a.existing
+	q.Outlook = q.Outlook && a.earlier == nil
 	q.PolicyOnly = q.PolicyOnly || equality.Semantic.DeepEqual(updated, a.existing)
 	return q, nil
 }
@@ -93,7 +94,7 @@ func (r *run) update(a *application) (_ *ask.Pending, err error) {
 func (r *run) offspringOf(ctx context.Context, a *application) (*ask.Pending, error) {
 	kind := claims.Of(a.Object)
 	made, controller := kind.Offspring(a.Object)
-	if made == nil {
+	if made == nil || a.earlier != nil {
 		return nil, nil
 	}
 	// Its claims are made from the template as it is stored, with the defaults that admission fills in.
@@ -119,8 +120,8 @@ func (r *run) lookUp(ctx context.Context, a *application) (stored engine.Object,
 	if a.isStored {
 		return a.Object, nil
 	}
-	if a.Remade {
-		return nil, nil
+	if a.Remade || a.earlier != nil {
+		return a.earlier, nil
 	}
 	get := func(name string) (engine.Object, error) {
 		return r.Cluster.Get(ctx, kinds.Of(a.Object), a.Object.GetNamespace(), name)
@@ -189,7 +190,7 @@ func (a *application) conclude() report.Result {
 func (a *application) withOffspring(answer ask.Answer, result *report.Result) ask.Answer {
 	made := a.offspring.Answer
 	if pods := a.offspring.Count; made.Passed > 0 {
-		result.Note("only %d of the %d new Pods that use it get what they ask for", made.Passed, pods)
+		result.Note("this holds for %d of the %d new Pods that use it", pods-made.Passed, pods)
 	}
 	switch {
 	case made.Allowed:

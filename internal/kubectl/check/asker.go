@@ -37,6 +37,10 @@ type claim struct {
 	// A workload's claim stands for count replicas, of which the first has the position replica.
 	replica, count int32
 	series         *series
+	// running is the number of Pods that have such a Remade claim already.
+	running int32
+	// earlier is a manifest of the same claim that stands before this one in the input.
+	earlier engine.Object
 }
 
 // claimsOf returns the object if it is a claim, and else those that its first Pod implies.

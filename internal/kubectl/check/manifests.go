@@ -3,20 +3,11 @@ package check
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/forecast/admission"
-	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
-	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // Manifests judges the claims in the documents, and those that their workloads imply, as applying
@@ -62,56 +53,27 @@ func (r *run) claimsIn(ctx context.Context, objects []manifest.Located) (found [
 		case kinds.State:
 			r.input.add(located)
 		case kinds.Workload:
-			found = append(found, r.claimsOfWorkload(located, stored[located.Object])...)
+			implied, err := r.claimsOfWorkload(ctx, located, stored[located.Object])
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, implied...)
 		default:
-			r.written.Insert(keyOf(located.Object))
-			found = append(found, claimsOf(located.Object, located.Document.Source())...)
+			found = append(found, r.claimsOfObject(located)...)
 		}
 	}
-	return found, nil
+	// A StatefulSet takes over the claims that the input brings for it.
+	return slices.DeleteFunc(found, func(c claim) bool {
+		return !r.PolicyOnly && c.Controller != "" && !c.Remade && c.count == 1 && r.written[keyOf(c.Object)] != nil
+	}), nil
 }
 
-// storedWorkloads maps each of the input's workloads to the cluster's. One that may not be read counts as new.
-func (r *run) storedWorkloads(ctx context.Context, objects []manifest.Located) (map[engine.Object]engine.Object, error) {
-	type reading struct {
-		stored engine.Object
-		err    error
+// claimsOfObject makes the second manifest of a claim an update of the first.
+func (r *run) claimsOfObject(located manifest.Located) []claim {
+	found, key := claimsOf(located.Object, located.Document.Source()), keyOf(located.Object)
+	if key.name != "" && len(found) > 0 && !r.PolicyOnly {
+		found[0].earlier = r.written[key]
 	}
-	workloads := slices.DeleteFunc(slices.Clone(objects), func(located manifest.Located) bool {
-		return r.PolicyOnly || kinds.Of(located.Object).Role != kinds.Workload
-	})
-	stored := map[engine.Object]engine.Object{}
-	for i, read := range ask.Each(workloads, nil, func(located manifest.Located) (read reading) {
-		read.stored, read.err = r.Cluster.Get(ctx, kinds.Of(located.Object), located.GetNamespace(), located.GetName())
-		return read
-	}) {
-		if read.err != nil && !apierrors.IsForbidden(read.err) {
-			return nil, read.err
-		}
-		stored[workloads[i].Object] = read.stored
-	}
-	return stored, nil
-}
-
-// claimsOfWorkload takes a nil stored for a new workload.
-func (r *run) claimsOfWorkload(located manifest.Located, stored engine.Object) []claim {
-	var running int32
-	if stored != nil {
-		running = workload.PodsOf(stored).Count
-	}
-	if set, exists := stored.(*appsv1.StatefulSet); exists {
-		if refusal := admission.CheckClaimTemplates(located.Object.(*appsv1.StatefulSet), set); refusal != nil {
-			result := report.Result{Kind: kinds.StatefulSet.Name, Namespace: set.Namespace, Name: set.Name, Source: located.Document.Source()}
-			result.Conclude(reviewv1.Verdict{Decision: *refusal}, nil)
-			r.report.Results = append(r.report.Results, result)
-		}
-	}
-	pods := workload.PodsOf(located.Object)
-	for _, entry := range pods.Spec.ResourceClaims {
-		if name := entry.ResourceClaimTemplateName; name != nil && !r.PolicyOnly {
-			key := objectKey{kinds.ResourceClaimTemplate.Name, located.GetNamespace(), *name}
-			r.newPodsUsing[key] += min(max(0, pods.Count-running), math.MaxInt32-r.newPodsUsing[key])
-		}
-	}
-	return withReplicas(claimsOf(located.Object, located.Document.Source()), running)
+	r.written[key] = located.Object
+	return found
 }

@@ -23,8 +23,8 @@ func (c claim) fromReplica(replica, count int32) claim {
 }
 
 // withReplicas takes the claims of a workload's first Pod, and returns those of all its Pods in the
-// order of their creation. running is the number of Pods that it has already.
-func withReplicas(first []claim, running int32) (all []claim) {
+// order of their creation.
+func withReplicas(first []claim) (all []claim) {
 	for i := range first {
 		first[i].series = &series{}
 	}
@@ -32,7 +32,7 @@ func withReplicas(first []claim, running int32) (all []claim) {
 		for _, c := range first {
 			switch left := c.Replicas - replica; {
 			case c.Remade && replica == 0:
-				all = append(all, c.fromReplica(0, max(0, c.Replicas-running)))
+				all = append(all, c.fromReplica(0, max(0, c.Replicas-c.running)))
 			case c.Remade || left <= 0 && replica > 0:
 			case replica == namedReplicas:
 				all = append(all, c.fromReplica(replica, left))
@@ -96,7 +96,7 @@ func (s *series) add(results []report.Result, a *application, result report.Resu
 		if last != nil && last.IsFine() {
 			last.Replicas = last.Count() + int(passed)
 		} else {
-			result.Note("the %d replicas before it get what they ask for", passed)
+			result.Note("this does not hold for the %d replicas before it", passed)
 		}
 		result.Name, count = a.NameOf(a.replica+passed), count-int(passed)
 	}

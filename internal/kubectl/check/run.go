@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -20,9 +20,11 @@ type run struct {
 	input      *input
 	mayInspect bool
 	// written has the claims and snapshots of the input.
-	written sets.Set[objectKey]
+	written map[objectKey]engine.Object
 	// newPodsUsing counts, for a ResourceClaimTemplate, the claims that the input's workloads will get from it.
 	newPodsUsing map[objectKey]int32
+	// freed are the claims of the Pods that the input replaces.
+	freed []*ask.Pending
 }
 
 type objectKey struct{ kind, namespace, name string }
@@ -32,18 +34,29 @@ func keyOf(object engine.Object) objectKey {
 }
 
 func (a *Asker) newRun(r *report.Report) *run {
-	return &run{Asker: a, report: r, input: newInput(a.Cluster), written: sets.New[objectKey](), newPodsUsing: map[objectKey]int32{}}
+	return &run{Asker: a, report: r, input: newInput(a.Cluster), written: map[objectKey]engine.Object{}, newPodsUsing: map[objectKey]int32{}}
 }
 
-func (r *run) bringsDataSourceOf(object engine.Object) bool {
+// dataSourceOf returns nil unless the input has the claim's data source.
+func (r *run) dataSourceOf(object engine.Object) *reviewv1.DataSource {
 	claim, isStorage := object.(*corev1.PersistentVolumeClaim)
+	var key objectKey
 	switch {
-	case !isStorage:
-		return false
-	case claim.Spec.DataSourceRef != nil:
-		return r.written.Has(objectKey{claim.Spec.DataSourceRef.Kind, claim.Namespace, claim.Spec.DataSourceRef.Name})
+	case isStorage && claim.Spec.DataSourceRef != nil:
+		key = objectKey{claim.Spec.DataSourceRef.Kind, claim.Namespace, claim.Spec.DataSourceRef.Name}
+	case isStorage && claim.Spec.DataSource != nil:
+		key = objectKey{claim.Spec.DataSource.Kind, claim.Namespace, claim.Spec.DataSource.Name}
+	}
+	if key == keyOf(object) {
+		return nil
+	}
+	switch source := r.written[key].(type) {
+	case *corev1.PersistentVolumeClaim:
+		return &reviewv1.DataSource{Size: *source.Spec.Resources.Requests.Storage()}
+	case *kinds.Snapshot:
+		return &reviewv1.DataSource{Size: source.Status.RestoreSize}
 	default:
-		return claim.Spec.DataSource != nil && r.written.Has(objectKey{claim.Spec.DataSource.Kind, claim.Namespace, claim.Spec.DataSource.Name})
+		return nil
 	}
 }
 
@@ -78,7 +91,7 @@ func (r *run) learnPermissions(ctx context.Context, found []claim) (err error) {
 }
 
 func (r *run) ask(ctx context.Context, applications []*application) {
-	var questions []*ask.Pending
+	questions := slices.Clone(r.freed)
 	for _, a := range applications {
 		questions = append(questions, a.questions()...)
 	}

@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -44,7 +45,7 @@ func templatesElsewhere(objects []manifest.Located) (list manifest.Problems) {
 		}
 	}
 	for _, located := range objects {
-		for _, name := range workload.TemplateNames(located.Object) {
+		for _, name := range slices.Sorted(maps.Keys(workload.ClaimsByTemplate(located.Object))) {
 			if !given.Has(types.NamespacedName{Namespace: located.GetNamespace(), Name: name}) {
 				list = append(list, manifest.Problem{Source: located.Document.Source(), Message: fmt.Sprintf(
 					"%s: its Pods get claims from ResourceClaimTemplate %q, which is not in the input", workload.Describe(located.Object), name)})

@@ -66,7 +66,7 @@ func (n *needs) addWorkload(ctx context.Context, object engine.Object) error {
 	}
 	// A StatefulSet makes no Pod until its claims exist. Any other workload without Pods is judged by its template.
 	lasting := slices.DeleteFunc(claimsOf(object, manifest.Source{}), func(c claim) bool { return c.Remade && len(pods) > 0 || kinds.Of(object) == kinds.Pod })
-	for _, c := range withReplicas(lasting, 0) {
+	for _, c := range withReplicas(lasting) {
 		n.seen.Insert(keyOf(c.Object))
 		n.found = append(n.found, c)
 	}

@@ -61,7 +61,7 @@ func New(state *cluster.State, e *engine.Engine, client corev1client.CoreV1Inter
 		heldSince: map[string]time.Time{}, yieldingSince: map[types.UID]time.Time{},
 	}
 	h.refusals = controller.NewLoop("Cannot hold the volumes that a claim may not have", h.help)
-	h.lifts = controller.NewLoop("Cannot lift a hold", h.review)
+	h.lifts = controller.NewLoop("Cannot lift a hold", h.reconsider)
 	h.nudges = controller.NewLoop("Cannot ask the binder to look at a claim again", h.nudge)
 	h.volumes.OnChange(h.volumeChanged)
 	h.claims.OnChange(h.claimChanged)

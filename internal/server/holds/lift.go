@@ -17,8 +17,8 @@ import (
 // makeWayTimeout keeps a slow write from failing the admission that waits for it.
 const makeWayTimeout = 2 * time.Second
 
-// review lifts the volume's hold, unless it is still needed.
-func (h *Holder) review(ctx context.Context, name string) error {
+// reconsider lifts the volume's hold, unless it is still needed.
+func (h *Holder) reconsider(ctx context.Context, name string) error {
 	sketch := h.volumes.Cached(name)
 	hold := holdOf(sketch)
 	if hold == nil {

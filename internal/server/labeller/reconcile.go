@@ -32,7 +32,7 @@ func (l *Labeller) reconcile(ctx context.Context, name string) error {
 		return err
 	}
 	sketch := cluster.Sketch(volume)
-	if sketch.Free != nil || !l.covers(&sketch) {
+	if !l.covers(&sketch) {
 		return nil
 	}
 	ownership, err := l.live.Ownership(ctx, volume)

@@ -20,10 +20,9 @@ const (
 	lightValues = 3000
 	lightBytes  = 64 << 10
 
-	// All Tenants' heavy bodies share these budgets, in bytes: while they arrive, and while they are used.
+	// receivingBudget is the bytes that all Tenants' heavy bodies share while they arrive.
 	receivingBudget = 32 << 20
-	workingBudget   = 96 << 20
-	// largestWork leaves room beside the largest body, so that no one Tenant keeps all others waiting.
+	// largestWork is the most bytes that are set aside for using one body.
 	largestWork = 64 << 20
 
 	// transferTimeout keeps a caller who sends or reads slowly from keeping its place.
@@ -38,6 +37,9 @@ type Limits struct {
 	InFlight int
 	// Values bounds a body as well as Bytes, since the three bytes "{}," can decode to 300.
 	Bytes, Values int
+	// Lasting says that an answer can take seconds. There is then memory for two of the largest
+	// bodies, so that no one Tenant keeps all others waiting.
+	Lasting bool
 }
 
 // Limiter reads request bodies within its limits.
@@ -49,6 +51,10 @@ type Limiter struct {
 
 // New returns a Limiter that nothing has entered.
 func New(limits Limits) *Limiter {
+	workingBudget := int64(largestWork)
+	if limits.Lasting {
+		workingBudget *= 2
+	}
 	return &Limiter{limits, newGate(limits.InFlight), semaphore.NewWeighted(receivingBudget), semaphore.NewWeighted(workingBudget)}
 }
 

@@ -83,7 +83,11 @@ func nameOnly(object metav1.Object) metav1.ObjectMeta {
 
 func keepQuota(object engine.Object, _ *corev1.ResourceQuota) *corev1.ResourceQuota {
 	quota := object.(*corev1.ResourceQuota)
-	return &corev1.ResourceQuota{ObjectMeta: nameOnly(quota), Spec: quota.Spec, Status: corev1.ResourceQuotaStatus{Used: quota.Status.Used}}
+	kept := &corev1.ResourceQuota{ObjectMeta: nameOnly(quota), Spec: quota.Spec, Status: corev1.ResourceQuotaStatus{Used: quota.Status.Used}}
+	if last, applied := quota.Annotations[corev1.LastAppliedConfigAnnotation]; applied {
+		kept.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: last}
+	}
+	return kept
 }
 
 func keepLimitRange(object engine.Object, _ *corev1.LimitRange) *corev1.LimitRange {

@@ -90,7 +90,7 @@ func (p *proof) reached(version string) {
 	p.settle()
 }
 
-func (p *proof) await(answer probe) {
+func (p *proof) expect(answer probe) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	p.awaited = &answer
@@ -150,7 +150,7 @@ func (p *proof) run(ctx context.Context, newestVersion func(context.Context) (st
 		askedAt := time.Now()
 		// A probe that fails proves nothing, so the cache grows old.
 		if version, err := newestVersion(ctx); err == nil {
-			p.await(probe{version, askedAt})
+			p.expect(probe{version, askedAt})
 			time.AfterFunc(deliveryTime, p.replaceWatchIfBehind)
 		}
 	}, probeInterval)

@@ -112,7 +112,7 @@ func (b *Backup) add(kind *kinds.Kind, entry string, content []byte) error {
 	if err := jsonv2.Unmarshal(content, object); err != nil {
 		return err
 	}
-	if kinds.Of(object) != kind {
+	if object.GetObjectKind().GroupVersionKind().Kind != kind.Name {
 		return fmt.Errorf("not a %s", kind.Name)
 	}
 	object.SetManagedFields(nil)

@@ -6,6 +6,7 @@
 package openapi
 
 import (
+	v1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -16,8 +17,6 @@ import (
 	version "k8s.io/apimachinery/pkg/version"
 	common "k8s.io/kube-openapi/pkg/common"
 	spec "k8s.io/kube-openapi/pkg/validation/spec"
-
-	v1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
@@ -30,6 +29,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.ClaimSetReviewStatus{}.OpenAPIModelName():             schema_pkg_apis_review_v1alpha1_ClaimSetReviewStatus(ref),
 		v1alpha1.ClassVerdict{}.OpenAPIModelName():                     schema_pkg_apis_review_v1alpha1_ClassVerdict(ref),
 		v1alpha1.Consumption{}.OpenAPIModelName():                      schema_pkg_apis_review_v1alpha1_Consumption(ref),
+		v1alpha1.DataSource{}.OpenAPIModelName():                       schema_pkg_apis_review_v1alpha1_DataSource(ref),
 		v1alpha1.Decision{}.OpenAPIModelName():                         schema_pkg_apis_review_v1alpha1_Decision(ref),
 		v1alpha1.DeviceClassReview{}.OpenAPIModelName():                schema_pkg_apis_review_v1alpha1_DeviceClassReview(ref),
 		v1alpha1.DeviceClassReviewSpec{}.OpenAPIModelName():            schema_pkg_apis_review_v1alpha1_DeviceClassReviewSpec(ref),
@@ -493,7 +493,7 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "resourceQuotas are ResourceQuotas of the namespace. What is used of them is counted, not read from their status.",
+							Description: "resourceQuotas are ResourceQuotas of the namespace. Their status is not read.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -566,7 +566,7 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 					},
 					"applied": {
 						SchemaProps: spec.SchemaProps{
-							Description: "applied lays the volumes, the classes and the Tenant over the cluster's, as kubectl apply would, instead of replacing them. A volume keeps its tenant label, and a Tenant's spec is still replaced.",
+							Description: "applied lays the volumes, classes, quotas and the Tenant over the cluster's, as kubectl apply would, instead of replacing them. A volume keeps its tenant label, and a Tenant's spec is still replaced.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -600,9 +600,16 @@ func schema_pkg_apis_review_v1alpha1_ClaimSetItem(ref common.ReferenceCallback) 
 					},
 					"count": {
 						SchemaProps: spec.SchemaProps{
-							Description: "count is the number of such claims, for the replicas of a workload. The default is 1. The answer is that for the first of them that is denied or not Ready.",
+							Description: "count is the number of such claims, for the replicas of a workload. The default is 1. The answer is that for the first of them that is denied or, if none is, for the first that is not Ready.",
 							Type:        []string{"integer"},
 							Format:      "int32",
+						},
+					},
+					"freed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "freed says that the claims exist and go away, as those of a workload's old Pods do. They are not judged, and give their quota back.",
+							Type:        []string{"boolean"},
+							Format:      "",
 						},
 					},
 				},
@@ -1019,6 +1026,27 @@ func schema_pkg_apis_review_v1alpha1_Consumption(ref common.ReferenceCallback) c
 		},
 		Dependencies: []string{
 			v1alpha1.QuotaUse{}.OpenAPIModelName(), resourcev1.DeviceRequestAllocationResult{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_DataSource(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DataSource describes a claim or a snapshot to copy.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"size": {
+						SchemaProps: spec.SchemaProps{
+							Description: "size is what it holds, if that is known.",
+							Ref:         ref(resource.Quantity{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			resource.Quantity{}.OpenAPIModelName()},
 	}
 }
 
@@ -1778,11 +1806,10 @@ func schema_pkg_apis_review_v1alpha1_StorageAccessReviewSpec(ref common.Referenc
 							Ref:         ref(v1.PersistentVolumeClaim{}.OpenAPIModelName()),
 						},
 					},
-					"dataSourceComing": {
+					"comingDataSource": {
 						SchemaProps: spec.SchemaProps{
-							Description: "dataSourceComing says that the claim's data source is created with it, so that the outlook does not look for it.",
-							Type:        []string{"boolean"},
-							Format:      "",
+							Description: "comingDataSource says that the claim's data source is created with it, so that the outlook does not look for it.",
+							Ref:         ref(v1alpha1.DataSource{}.OpenAPIModelName()),
 						},
 					},
 					"policyOnly": {
@@ -1879,7 +1906,7 @@ func schema_pkg_apis_review_v1alpha1_StorageAccessReviewSpec(ref common.Referenc
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.Assumptions{}.OpenAPIModelName(), v1.PersistentVolumeClaim{}.OpenAPIModelName()},
+			v1alpha1.Assumptions{}.OpenAPIModelName(), v1alpha1.DataSource{}.OpenAPIModelName(), v1.PersistentVolumeClaim{}.OpenAPIModelName()},
 	}
 }
 

@@ -58,7 +58,7 @@ type Assumptions struct {
 	// +optional
 	// +listType=atomic
 	Volumes []corev1.PersistentVolume `json:"volumes,omitempty"`
-	// resourceQuotas are ResourceQuotas of the namespace. What is used of them is counted, not read from their status.
+	// resourceQuotas are ResourceQuotas of the namespace. Their status is not read.
 	// +optional
 	// +listType=atomic
 	ResourceQuotas []corev1.ResourceQuota `json:"resourceQuotas,omitempty"`
@@ -77,7 +77,7 @@ type Assumptions struct {
 	// tenant is a Tenant of capsule.clastix.io/v1beta2.
 	// +optional
 	Tenant *runtime.RawExtension `json:"tenant,omitempty"`
-	// applied lays the volumes, the classes and the Tenant over the cluster's, as kubectl apply would,
+	// applied lays the volumes, classes, quotas and the Tenant over the cluster's, as kubectl apply would,
 	// instead of replacing them. A volume keeps its tenant label, and a Tenant's spec is still replaced.
 	// +optional
 	Applied bool `json:"applied,omitempty"`

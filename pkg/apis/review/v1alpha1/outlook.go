@@ -80,13 +80,13 @@ const (
 	OutlookNoDeviceSelected   OutlookReason = "NoDeviceSelected"
 	OutlookNotEnoughDevices   OutlookReason = "NotEnoughDevices"
 	OutlookAllocationFails    OutlookReason = "AllocationFails"
-	// OutlookClaimMissing is given only by the plugin's command why.
-	OutlookClaimMissing OutlookReason = "ClaimMissing"
+	OutlookClaimMissing       OutlookReason = "ClaimMissing"
 )
 
 // The reasons for Unknown.
 const (
 	OutlookStateIncomplete   OutlookReason = "StateIncomplete"
 	OutlookForeignDataSource OutlookReason = "ForeignDataSource"
-	OutlookSearchTimedOut    OutlookReason = "SearchTimedOut"
+	OutlookFeatureUnknown    OutlookReason = "FeatureUnknown"
+	OutlookSearchTooCostly   OutlookReason = "SearchTooCostly"
 )

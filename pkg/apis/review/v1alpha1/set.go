@@ -75,9 +75,13 @@ type ClaimSetItem struct {
 	// +optional
 	Device *DeviceClassReviewSpec `json:"device,omitempty"`
 	// count is the number of such claims, for the replicas of a workload. The default is 1. The answer
-	// is that for the first of them that is denied or not Ready.
+	// is that for the first of them that is denied or, if none is, for the first that is not Ready.
 	// +optional
 	Count int32 `json:"count,omitempty"`
+	// freed says that the claims exist and go away, as those of a workload's old Pods do. They are
+	// not judged, and give their quota back.
+	// +optional
+	Freed bool `json:"freed,omitempty"`
 }
 
 // ClaimSetReviewStatus is what would become of the claims.

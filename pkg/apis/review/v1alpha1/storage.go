@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -44,13 +45,20 @@ type StorageAccessReviewSpec struct {
 	// +optional
 	OldClaim *corev1.PersistentVolumeClaim `json:"oldClaim,omitempty"`
 
-	// dataSourceComing says that the claim's data source is created with it, so that the outlook
+	// comingDataSource says that the claim's data source is created with it, so that the outlook
 	// does not look for it.
 	// +optional
-	DataSourceComing bool `json:"dataSourceComing,omitempty"`
+	ComingDataSource *DataSource `json:"comingDataSource,omitempty"`
 
 	Extent     `json:",inline"`
 	Inspection `json:",inline"`
+}
+
+// DataSource describes a claim or a snapshot to copy.
+type DataSource struct {
+	// size is what it holds, if that is known.
+	// +optional
+	Size resource.Quantity `json:"size,omitzero"`
 }
 
 // StorageAccessReviewStatus is what admission would do with the claim.

@@ -46,6 +46,11 @@ func (in Consumption) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DataSource) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.DataSource"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Decision) OpenAPIModelName() string {
 	return "dev.claimcheck.review.v1alpha1.Decision"
 }

@@ -69,11 +69,13 @@ func DeviceClassReview(review *reviewv1.DeviceClassReview) field.ErrorList {
 func deviceSpec(spec *reviewv1.DeviceClassReviewSpec, reviewNamespace string, specPath *field.Path) field.ErrorList {
 	errs := inspection(&spec.Inspection, specPath)
 	given := 0
-	// In a whole manifest, a malformed request is Kubernetes' to refuse, and so an answer.
 	checkRequests := func(requests []resourcev1.DeviceRequest, path *field.Path) {
-		if !spec.Complete || spec.PolicyOnly {
-			errs = append(errs, DeviceRequests(requests, path.Child("spec", "devices", "requests"))...)
+		faults := DeviceRequests(requests, path.Child("spec", "devices", "requests"))
+		// In a whole manifest, a malformed request is Kubernetes' to refuse, and so an answer. Too many are never judged.
+		if spec.Complete && !spec.PolicyOnly {
+			faults = faults.Filter(field.NewErrorTypeMatcher(field.ErrorTypeRequired), field.NewErrorTypeMatcher(field.ErrorTypeForbidden))
 		}
+		errs = append(errs, faults...)
 	}
 	if claim := spec.Claim; claim != nil {
 		given++
@@ -138,12 +140,12 @@ func DeviceRequests(requests []resourcev1.DeviceRequest, path *field.Path) field
 	var errs field.ErrorList
 	for i, request := range requests {
 		switch alternatives := len(request.FirstAvailable); {
+		case alternatives > resourcev1.FirstAvailableDeviceRequestMaxSize:
+			errs = append(errs, field.TooMany(path.Index(i).Child("firstAvailable"), alternatives, resourcev1.FirstAvailableDeviceRequestMaxSize))
 		case request.Exactly == nil && alternatives == 0:
 			errs = append(errs, field.Required(path.Index(i), "one of exactly and firstAvailable"))
 		case request.Exactly != nil && alternatives > 0:
 			errs = append(errs, field.Forbidden(path.Index(i), "only one of exactly and firstAvailable may be set"))
-		case alternatives > resourcev1.FirstAvailableDeviceRequestMaxSize:
-			errs = append(errs, field.TooMany(path.Index(i).Child("firstAvailable"), alternatives, resourcev1.FirstAvailableDeviceRequestMaxSize))
 		}
 	}
 	return errs

@@ -33,9 +33,10 @@ func (v *evaluation) addresses(b *block) (addressed bool, fault *field.Error) {
 			continue
 		}
 		member, err := v.isMember(subject.Name)
-		v.err = cmp.Or(err, v.err)
-		if member || v.err != nil {
-			return member, nil
+		// An error makes the whole verdict "cannot tell".
+		v.err = cmp.Or(v.err, err)
+		if member {
+			return true, nil
 		}
 	}
 	return false, fault

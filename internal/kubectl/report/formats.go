@@ -127,11 +127,12 @@ func (r *Report) writeGitHub(out io.Writer) error {
 	for i := range r.Results {
 		result := &r.Results[i]
 		title := strings.TrimSpace(fmt.Sprintf("%s %s %s %s", result.Kind, result.fullName(), result.shown(), result.cause()))
-		if r.fails(result) || result.Outcome == Unknown {
+		switch {
+		case r.fails(result) || result.Outcome == Unknown:
 			annotate("error", result.Source, title, result.fullText())
-		} else if result.shown() != result.Outcome {
+		case result.shown() != result.Outcome:
 			annotate("warning", result.Source, title, result.fullText())
-		} else if len(result.Notes) > 0 {
+		case len(result.Notes) > 0:
 			annotate("notice", result.Source, title, result.fullText())
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,6 +52,13 @@ type Paths struct {
 	// plain is set while the webhooks have the paths without a token that earlier releases served.
 	plain  bool
 	called bool
+	// lastGood spares the signature for the token that nearly every call has.
+	lastGood atomic.Pointer[verified]
+}
+
+type verified struct {
+	key, token []byte
+	number     int64
 }
 
 type sighting struct {
@@ -86,7 +94,7 @@ func verify(key []byte, token string) int64 {
 // Accepts reports whether a call with the token, which may be empty, comes from kube-apiserver.
 func (p *Paths) Accepts(token string) bool {
 	p.lock.RLock()
-	number := verify(p.key, token)
+	number := p.numberOf(token)
 	accepted := number > 0 && number >= p.oldest || token == "" && p.plain
 	first := !p.called
 	p.lock.RUnlock()
@@ -95,6 +103,18 @@ func (p *Paths) Accepts(token string) bool {
 		p.Expose(token)
 	}
 	return accepted
+}
+
+// numberOf is verify with the current key. It needs the lock.
+func (p *Paths) numberOf(token string) int64 {
+	if last := p.lastGood.Load(); last != nil && bytes.Equal(last.key, p.key) && hmac.Equal(last.token, []byte(token)) {
+		return last.number
+	}
+	number := verify(p.key, token)
+	if number > 0 {
+		p.lastGood.Store(&verified{p.key, []byte(token), number})
+	}
+	return number
 }
 
 // Expose has the token replaced, since a call with it has failed.

@@ -44,7 +44,8 @@ func (c *call) do(ctx context.Context, reply *bytes.Buffer) error {
 	}
 	defer response.Body.Close()
 	reply.Reset()
-	if _, err = reply.ReadFrom(response.Body); err == nil && (response.StatusCode != c.status || !bytes.Contains(reply.Bytes(), []byte(c.replyMustContain))) {
+	_, err = reply.ReadFrom(response.Body)
+	if err == nil && (response.StatusCode != c.status || !bytes.Contains(reply.Bytes(), []byte(c.replyMustContain))) {
 		err = fmt.Errorf("%s: got %d %.500s; want %d with %q", c.url, response.StatusCode, reply, c.status, c.replyMustContain)
 	}
 	return err

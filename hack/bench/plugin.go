@@ -66,7 +66,8 @@ func timeCommand(ctx context.Context, dir, name, line, want string) error {
 		command.Dir = dir
 		started := time.Now()
 		output, err := command.CombinedOutput()
-		if times = append(times, time.Since(started)); err != nil || !bytes.Contains(output, []byte(want)) {
+		times = append(times, time.Since(started))
+		if err != nil || !bytes.Contains(output, []byte(want)) {
 			return errors.Join(fmt.Errorf("%s did not say %q: %s", line, want, output[max(0, len(output)-500):]), err)
 		}
 		peak = max(peak, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)

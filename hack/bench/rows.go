@@ -40,7 +40,8 @@ func (b *bench) requests(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				if r.name = name + cluster.suffix; len(r.subjects) > 0 {
+				r.name = name + cluster.suffix
+				if len(r.subjects) > 0 {
 					rows = append(rows, r)
 				}
 			}

@@ -56,7 +56,8 @@ func (d Deploy) Ask(ctx context.Context, questions []*Pending) (quotas []QuotaUs
 		d.askNamespace(ctx, run, func(answered int) {
 			lock.Lock()
 			defer lock.Unlock()
-			if done += answered; d.Progress != nil {
+			done += answered
+			if d.Progress != nil {
 				d.Progress(done, len(questions))
 			}
 		})
@@ -117,7 +118,8 @@ func (d Deploy) askSplitting(ctx context.Context, run *namespaceRun, set []*Pend
 		set[0].Err = err
 		return nil
 	case isAboutTheBody:
-		if err = d.askSplitting(ctx, run, set[:half]); err == nil {
+		err = d.askSplitting(ctx, run, set[:half])
+		if err == nil {
 			return d.askSplitting(ctx, run, set[half:])
 		}
 		failed = set[half:]

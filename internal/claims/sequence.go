@@ -99,7 +99,8 @@ func (s *sequence) admit(ctx context.Context, q *Question, request *engine.Claim
 	}
 	if refusal == nil && err == nil && answer.Allowed {
 		var admitted int32
-		if admitted, refusal, err = s.chain.Charge(ctx, kind.Admission(), mutated, max(1, q.Count)); refusal != nil {
+		admitted, refusal, err = s.chain.Charge(ctx, kind.Admission(), mutated, max(1, q.Count))
+		if refusal != nil {
 			answer.Passed = admitted
 		}
 	}

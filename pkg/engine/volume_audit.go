@@ -63,7 +63,8 @@ func (e *Engine) AuditVolume(ctx context.Context, volume *corev1.PersistentVolum
 		audit.Restricted, err = e.isRestricted(ctx, volume)
 	case !labelled:
 		var holder tenancy
-		if holder, err = e.resolve(ctx, volume.Spec.ClaimRef.Namespace); !holder.isOutsideTenants() {
+		holder, err = e.resolve(ctx, volume.Spec.ClaimRef.Namespace)
+		if !holder.isOutsideTenants() {
 			audit.Fault = FaultUnlabelled
 		}
 	}

@@ -86,8 +86,9 @@ func (s *site) setLimits() {
 	}
 }
 
-func (s *site) newClaim(name string) (claim engine.Object) {
-	if claim = s.world.SizedClaim(); s.world.IntN(3) == 0 {
+func (s *site) newClaim(name string) engine.Object {
+	var claim engine.Object = s.world.SizedClaim()
+	if s.world.IntN(3) == 0 {
 		claim = s.world.DeviceObject()
 	}
 	claim.SetNamespace(s.namespace.Name)
@@ -166,7 +167,8 @@ func (s *site) compare(reached map[reviewv1.Reason]int) {
 		var refusal error
 		var passed int32
 		for passed = range max(1, q.Count) {
-			if refusal = s.send(q.Object.DeepCopyObject().(engine.Object), q.Update); refusal != nil {
+			refusal = s.send(q.Object.DeepCopyObject().(engine.Object), q.Update)
+			if refusal != nil {
 				break
 			}
 		}

@@ -234,6 +234,8 @@ func TestWhyAWorkloadWaits(t *testing.T) {
 		return kit.Find(fmt.Sprint(counts), "map[DevicesInUse:1 InPlace:2 QuotaExceeded:1]")
 	})
 
+	kit.Contains(t, editor.Run("kubectl", "claimcheck", "check", "-f", file(s, template, deployment(4))), "1 claim: 1 allowed.")
+
 	// The old Pods' three devices go to the new ones.
 	larger := kit.TemplateOf(s.DeviceClaim("shop@/larger", "gpu@", "gpu@"))
 	for replicas, fate := range map[int]string{1: "DevicesInUse", 2: "QuotaExceeded"} {

@@ -67,7 +67,8 @@ func (r release) tryForbidden(namespace string) (string, int) {
 func (r release) awaitForbidden(namespace string, status int, want string) (output string) {
 	kit.Eventually(r.T, func() error {
 		var got int
-		if output, got = r.tryForbidden(namespace); got != status {
+		output, got = r.tryForbidden(namespace)
+		if got != status {
 			return errors.New(output)
 		}
 		return kit.Find(output, want)

@@ -30,7 +30,8 @@ func (s Shell) Results(args ...string) []Result {
 func Reasons(results []Result) map[string]string {
 	reasons := map[string]string{}
 	for _, result := range results {
-		if reasons[result.Name] = result.Reason; result.Allowed {
+		reasons[result.Name] = result.Reason
+		if result.Allowed {
 			reasons[result.Name] = "allowed"
 		}
 	}

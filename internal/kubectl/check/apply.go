@@ -52,9 +52,11 @@ func (r *run) prepare(ctx context.Context, c claim) *application {
 	creation := r.question(a.Object, c.Controller)
 	if a.existing == nil {
 		a.request = creation
-		// A workload without new Pods makes no claim now, and one that is rolled out makes them in place of others.
-		creation.Count, creation.PolicyOnly = a.count, r.PolicyOnly || a.count == 0
-		creation.Outlook = creation.Outlook && (a.count > 0 || c.Replicas > 0)
+		// A workload without new Pods makes no claim now, so quota and volumes do not matter.
+		creation.Count = a.count
+		if a.count == 0 {
+			creation.Extent = reviewv1.Extent{PolicyOnly: true}
+		}
 	} else {
 		a.request, a.err = r.update(a)
 		if !c.isStored && c.replica == 0 {
@@ -108,7 +110,8 @@ func (r *run) offspringOf(ctx context.Context, a *application) (*ask.Pending, er
 		made, _ = kind.Offspring(template.Answer.Admitted)
 	}
 	q := r.question(made, controller)
-	if q.Count = r.newPodsUsing[keyOf(a.Object)]; q.Count == 0 {
+	q.Count = r.newPodsUsing[keyOf(a.Object)]
+	if q.Count == 0 {
 		q.Extent = reviewv1.Extent{PolicyOnly: true}
 	}
 	return q, nil
@@ -126,7 +129,8 @@ func (r *run) lookUp(ctx context.Context, a *application) (stored engine.Object,
 	get := func(name string) (engine.Object, error) {
 		return r.Cluster.Get(ctx, kinds.Of(a.Object), a.Object.GetNamespace(), name)
 	}
-	if stored, err = get(a.Object.GetName()); stored == nil || a.count <= 1 {
+	stored, err = get(a.Object.GetName())
+	if stored == nil || a.count <= 1 {
 		return stored, err
 	}
 	existing := int32(sort.Search(int(a.count), func(i int) bool {
@@ -193,6 +197,9 @@ func (a *application) withOffspring(answer ask.Answer, result *report.Result) as
 		result.Note("this holds for %d of the %d new Pods that use it", pods-made.Passed, pods)
 	}
 	switch {
+	case made.Allowed && a.existing != nil && !a.isStored && a.offspring.PolicyOnly && answer.Outlook.Is(reviewv1.Waiting):
+		// No new Pod needs devices, and those in use may be its own Pods'.
+		answer.Outlook = nil
 	case made.Allowed:
 		answer.Outlook = cmp.Or(made.Outlook, answer.Outlook)
 	case a.existing != nil && a.offspring.PolicyOnly:

@@ -77,7 +77,8 @@ func (r *run) judge(ctx context.Context, found []claim) error {
 }
 
 func (r *run) learnPermissions(ctx context.Context, found []claim) (err error) {
-	if r.mayInspect, err = r.Cluster.MayInspect(ctx); r.mayInspect || err != nil {
+	r.mayInspect, err = r.Cluster.MayInspect(ctx)
+	if r.mayInspect || err != nil {
 		return err
 	}
 	if !r.input.isEmpty() {

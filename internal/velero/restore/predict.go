@@ -89,7 +89,8 @@ func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, 
 	if result.Method, q.Assume.Volume, err = p.settleVolume(ctx, claim, item); err != nil {
 		return answer, err
 	}
-	if answer, err = ask.Policy(ctx, p.Cluster, q); err != nil || !answer.Allowed || claim.Spec.VolumeName == "" && result.Method != methodDataMover {
+	answer, err = ask.Policy(ctx, p.Cluster, q)
+	if err != nil || !answer.Allowed || claim.Spec.VolumeName == "" && result.Method != methodDataMover {
 		return answer, err
 	}
 	if err := p.noteIfItCannotBind(ctx, claim, q.Assume.Volume, answer.Tenant, result); err != nil {

@@ -107,7 +107,8 @@ func (s *site) findBackup(withPlugin bool) {
 func (s *site) await(object string, phases ...string) (phase string) {
 	s.T.Helper()
 	kit.Eventually(s.T, func() error {
-		if phase, _ = s.Admin().Try("kubectl", "get", "-n", "velero", object, "-o", "jsonpath={.status.phase}"); !slices.Contains(phases, phase) {
+		phase, _ = s.Admin().Try("kubectl", "get", "-n", "velero", object, "-o", "jsonpath={.status.phase}")
+		if !slices.Contains(phases, phase) {
 			log := kit.Read(s.T, s.velero.Log)
 			return fmt.Errorf("%s is %q; Velero's log ends:\n%s", object, phase, log[max(0, len(log)-3000):])
 		}

@@ -65,8 +65,8 @@ func run(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.Stop()) }()
 	steps := []func(context.Context) error{
-		b.connectPeers, b.start, b.profiledRequests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory, b.overload, b.labellerBacklog, b.plugin,
-		b.sets, b.outlooks,
+		b.connectPeers, b.start, b.profiledRequests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory, b.overload, b.labellerBacklog,
+		b.plugin, b.sets, b.outlooks,
 	}
 	if *kubeconfig != "" {
 		connect := func(ctx context.Context) error { return b.connect(ctx, *kubeconfig) }
@@ -99,7 +99,13 @@ func (b *bench) start(ctx context.Context) (err error) {
 		return err
 	}
 	fmt.Printf("ready in %.1f s, with %d more Tenants, %d namespaces and %d volumes\n", time.Since(started).Seconds(), *tenants, 4**tenants, 10**tenants)
-	return b.WaitReady(ctx)
+	if err := b.WaitReady(ctx); err != nil {
+		return err
+	}
+	// The first call has the webhooks' paths replaced, and the rows need the new ones.
+	b.enforces(ctx, storage)
+	time.Sleep(3 * time.Second)
+	return nil
 }
 
 func (b *bench) connectPeers(ctx context.Context) error {

@@ -117,11 +117,11 @@ func (s *scenario) admissionReview(namespace string, object []byte) []byte {
 		`"object":%[4]s,"oldObject":null,"dryRun":true,"options":{"kind":"CreateOptions","apiVersion":"meta.k8s.io/v1","dryRun":["All"]}}}`, kind, resource, namespace, object)
 }
 
-// reserve points the volume at another claim of its own namespace.
-func (c caller) reserve(volume string) []call {
+// patch merges the JSON into the volume, as a dry run. It must set some value to "next".
+func (c caller) patch(volume, change string) []call {
 	return []call{{
 		client: c.client, method: http.MethodPatch, url: c.host + "/api/v1/persistentvolumes/" + volume + "?dryRun=All",
-		contentType: "application/merge-patch+json", body: []byte(`{"spec":{"claimRef":{"name":"next"}}}`), status: http.StatusOK, replyMustContain: `"next"`,
+		contentType: "application/merge-patch+json", body: []byte(change), status: http.StatusOK, replyMustContain: `"next"`,
 	}}
 }
 

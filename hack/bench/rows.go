@@ -110,7 +110,8 @@ func (b *bench) bindingGuard(ctx context.Context) error {
 	if !b.wanted.MatchString(name) {
 		return nil
 	}
-	return compare(ctx, row{name, b.caller.reserve("bench"), b.caller.reserve("bench-free")})
+	const reserve, unguarded = `{"spec":{"claimRef":{"name":"next"}}}`, `{"metadata":{"annotations":{"note":"next"}}}`
+	return compare(ctx, row{name, b.caller.patch("bench", reserve), b.caller.patch("bench", unguarded)})
 }
 
 // liveRead shows the most that any webhook can reach if it reads the volume.

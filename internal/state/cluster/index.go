@@ -1,58 +1,58 @@
 package cluster
 
 import (
-	"maps"
 	"slices"
 	"sync"
 )
 
-// index keeps a value for each item of a mirror, in groups that can be read in order.
-type index[Key comparable, Value any] struct {
+// index keeps a value for each item of a mirror, in groups that are read in order.
+type index[Key, Value comparable] struct {
 	order func(a, b Value) int
 
 	lock   sync.Mutex
-	groups map[Key]*group[Value]
+	groups map[Key]group[Value]
 }
 
 type group[Value any] struct {
-	values map[string]Value
-	// sorted is nil from a change until the next read.
-	sorted []Value
+	values []Value
+	// published is set once values has been sorted and handed out. It must then be copied to be changed.
+	published bool
 }
 
 // newIndex takes a function that returns false for an item in no group.
-func newIndex[Key comparable, Value, T any](mirror *Mirror[T], place func(*T) (Key, Value, bool), order func(a, b Value) int) *index[Key, Value] {
-	i := &index[Key, Value]{order: order, groups: map[Key]*group[Value]{}}
-	mirror.OnChange(func(name string, old, current *T) {
+func newIndex[Key, Value comparable, T any](mirror *Mirror[T], place func(*T) (Key, Value, bool), order func(a, b Value) int) *index[Key, Value] {
+	i := &index[Key, Value]{order: order, groups: map[Key]group[Value]{}}
+	apply := func(item *T, change func([]Value, Value) []Value) {
+		if item == nil {
+			return
+		}
+		if key, value, placed := place(item); placed {
+			i.store(key, change(i.changeable(key), value))
+		}
+	}
+	mirror.OnChange(func(_ string, old, current *T) {
 		i.lock.Lock()
 		defer i.lock.Unlock()
-		if old != nil {
-			if key, _, placed := place(old); placed {
-				i.remove(key, name)
-			}
-		}
-		if current != nil {
-			if key, value, placed := place(current); placed {
-				i.add(key, name, value)
-			}
-		}
+		apply(old, func(values []Value, gone Value) []Value {
+			return slices.DeleteFunc(values, func(v Value) bool { return v == gone })
+		})
+		apply(current, func(values []Value, added Value) []Value { return append(values, added) })
 	})
 	return i
 }
 
-func (i *index[Key, Value]) add(key Key, name string, value Value) {
-	if i.groups[key] == nil {
-		i.groups[key] = &group[Value]{values: map[string]Value{}}
+func (i *index[Key, Value]) changeable(key Key) []Value {
+	if i.groups[key].published {
+		return slices.Clone(i.groups[key].values)
 	}
-	i.groups[key].values[name], i.groups[key].sorted = value, nil
+	return i.groups[key].values
 }
 
-func (i *index[Key, Value]) remove(key Key, name string) {
-	g := i.groups[key]
-	delete(g.values, name)
-	g.sorted = nil
-	if len(g.values) == 0 {
+func (i *index[Key, Value]) store(key Key, values []Value) {
+	if len(values) == 0 {
 		delete(i.groups, key)
+	} else {
+		i.groups[key] = group[Value]{values: values}
 	}
 }
 
@@ -60,12 +60,10 @@ func (i *index[Key, Value]) remove(key Key, name string) {
 func (i *index[Key, Value]) get(key Key) []Value {
 	i.lock.Lock()
 	defer i.lock.Unlock()
-	g := i.groups[key]
-	if g == nil {
-		return nil
+	g, found := i.groups[key]
+	if found && !g.published {
+		slices.SortFunc(g.values, i.order)
+		i.groups[key] = group[Value]{g.values, true}
 	}
-	if g.sorted == nil {
-		g.sorted = slices.SortedFunc(maps.Values(g.values), i.order)
-	}
-	return g.sorted
+	return g.values
 }

@@ -1,8 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -257,4 +260,32 @@ func TestWhatOnlyReviewsReadIsCachedOnlyWhileTheyDo(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnIndexFollowsItsMirrorAndLeavesWhatItHasHandedOut(t *testing.T) {
+	mirror := newMirror[int]("numbers", nil, nil)
+	byParity := newIndex(mirror, func(n *int) (bool, int, bool) { return *n%2 == 0, *n, *n%10 != 0 }, cmp.Compare[int])
+	random := rand.New(rand.NewPCG(1, 1))
+	var handedOut, copied []int
+	for step := range 2000 {
+		item := new(random.IntN(100)*10_000 + step)
+		if random.IntN(4) == 0 {
+			item = nil
+		}
+		mirror.put(strconv.Itoa(random.IntN(20)), item)
+		if random.IntN(3) > 0 {
+			continue
+		}
+		var want []int
+		for _, n := range mirror.AllCached() {
+			if *n%2 == 0 && *n%10 != 0 {
+				want = append(want, *n)
+			}
+		}
+		slices.Sort(want)
+		if got := byParity.get(true); !slices.Equal(got, want) || !slices.Equal(handedOut, copied) {
+			t.Fatalf("step %d: got %v, want %v; handed out %v as %v", step, got, want, handedOut, copied)
+		}
+		handedOut, copied = byParity.get(true), want
+	}
 }

@@ -7,6 +7,8 @@ import (
 
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/claimcheck/claimcheck/internal/claims"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/testenv"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
@@ -27,6 +29,9 @@ func TestUnderTheRaceDetector(t *testing.T) {
 		r.Tenant("wind@", fmt.Sprintf(`rules: [{enforce: {conditions: [{expression: "request.name != '%d'"}], devices: {classes: [{exp: '^{{ .namespace.metadata.name }}'}]}}}]`, i), namespace)
 		r.DeviceClass(fmt.Sprint("gpu@-", i), "")
 		r.As("bob").Create(r.DeviceClaim(namespace+"/gpu", "any")).Is(kit.Allowed)
+		r.GPUNode(fmt.Sprint("node@-", i), "a", 2)
+		r.As("bob").ReviewSet(reviewv1.Extent{Outlook: true}, claims.Question{Object: r.DeviceClaim(namespace+"/gpu", fmt.Sprint("gpu@-", i)), Count: 3},
+			claims.Question{Object: r.Claim(namespace+"/data", "storageClassName: disk@")})
 		r.WaitForOwner(r.Provision(r.PlainClaim(namespace+"/data"), fmt.Sprint("new@-", i)), "wind@")
 	}
 	load.end(0)

@@ -64,10 +64,31 @@ func (s *sequence) answer(ctx context.Context, q *Question) (answer Answer, err 
 	if !q.PolicyOnly && answer.Reason != reviewv1.ReasonNamespaceNotFound {
 		err = s.admit(ctx, q, &request, &answer)
 	}
-	if err == nil && q.Outlook && !q.Freed {
-		err = s.lookAhead(ctx, q, cmp.Or(answer.Mutated, request.Object), &answer)
+	if err != nil || !q.Outlook || q.Freed {
+		return answer, err
+	}
+	request.Object = cmp.Or(answer.Mutated, request.Object)
+	if answer.Allowed {
+		answer.Outlook, err = s.withheldOutlook(ctx, kind, request)
+	}
+	if err == nil && answer.Outlook == nil {
+		err = s.lookAhead(ctx, q, request.Object, &answer)
 	}
 	return answer, err
+}
+
+// withheldOutlook returns nil unless an update that policy does not judge asks for what the subject
+// may not claim. Anyone can make up a stored claim, and would else learn of other Tenants' devices.
+func (s *sequence) withheldOutlook(ctx context.Context, kind Kind, request engine.ClaimRequest) (outlook.Outlook, error) {
+	if request.Old == nil || kind.Stages(true) == engine.Admit || outlook.IsAllocated(request.Object) {
+		return nil, nil
+	}
+	request.Operation, request.Old, request.Trace = admissionv1.Create, nil, false
+	created, err := s.engine.Claim(ctx, kind.Judge(), engine.Admit, request)
+	if err != nil || created.Allowed {
+		return nil, err
+	}
+	return outlook.Withheld(created.Reason), nil
 }
 
 // admit puts Kubernetes' own steps around the policy's verdict, in kube-apiserver's order: the

@@ -221,7 +221,7 @@ func TestWhyAWorkloadWaits(t *testing.T) {
 	expectFates(s, bothWays(s, why("deployment.apps/ml")...), map[string]string{"gpu": "ClaimMissing"})
 
 	// No Deployment controller runs here, so the test makes its Pods.
-	s.Create(template)
+	s.Create(template.DeepCopy())
 	for i := range 4 {
 		s.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: ml-%d, namespace: shop@, labels: {app: a}},
   spec: {containers: [{name: c, image: none}], resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}]}}`, i))

@@ -11,7 +11,7 @@ import (
 
 func TestASetTellsATenantsUserNothingOfOthers(t *testing.T) {
 	s := newScene(t)
-	s.Tenant("solar@", "{}", "shop@")
+	s.Tenant("solar@", "deviceClasses: {allowed: [ours]}", "shop@")
 	s.Volume("theirs@", kit.Of("wind@")+",secret=label", "turbines/hidden")
 	s.Volume("own@", kit.Of("solar@"), "platform/hidden")
 	s.WaitForAvailable(s.Volume("pool@", "", ""))
@@ -31,6 +31,11 @@ func TestASetTellsATenantsUserNothingOfOthers(t *testing.T) {
 	answer = ask(0, "{outlook: true, items: [{storage: {operation: UPDATE, claim: "+deleted+", oldClaim: "+deleted+"}}]}")
 	kit.Contains(t, answer, "ClaimMissing")
 	kit.Lacks(t, answer, "VolumeReserved")
+
+	// Nor does it judge the update of a device claim.
+	s.DeviceClass("theirs@", "")
+	const theirs = "{spec: {devices: {requests: [{name: a, exactly: {deviceClassName: theirs@}}]}}}"
+	kit.Contains(t, ask(0, "{outlook: true, items: [{device: {claim: "+theirs+", oldClaim: "+theirs+"}}]}"), "reason: Withheld")
 
 	for _, inspecting := range []string{"{trace: true, items: [{storage: {claim: {}}}]}", "{items: [{storage: {claim: {}}}, {device: {classNames: [a], user: bob}}]}"} {
 		kit.Contains(t, ask(1, inspecting), `need the verb "inspect"`)

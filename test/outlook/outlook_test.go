@@ -35,7 +35,7 @@ const claimsPerWorld = 20
 func TestMain(m *testing.M) { kit.Main(m, env) }
 
 // Other tests reach these.
-var notInWorlds = []reviewv1.OutlookReason{reviewv1.OutlookStateIncomplete, reviewv1.OutlookClaimMissing, reviewv1.OutlookSearchTooCostly}
+var notInWorlds = []reviewv1.OutlookReason{reviewv1.OutlookStateIncomplete, reviewv1.OutlookClaimMissing, reviewv1.OutlookWithheld, reviewv1.OutlookSearchTooCostly}
 
 func TestOutlooksComeTrue(t *testing.T) {
 	kit.NewScene(t, env).ServeSnapshots()

@@ -10,6 +10,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/forecast"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // mostHoldings keeps what a set has consumed small enough to be sent with the next.
@@ -17,7 +18,7 @@ const mostHoldings = 10_000
 
 // Devices says whether the scheduler could allocate the claim, and takes its devices if so.
 func (s *Stock) Devices(ctx context.Context, claim *resourcev1.ResourceClaim) (Outlook, error) {
-	if claim.Status.Allocation != nil {
+	if IsAllocated(claim) {
 		return ready(reviewv1.OutlookInPlace, "it is allocated"), nil
 	}
 	outlook, holdings, err := s.findDevices(ctx, &claim.Spec.Devices)
@@ -26,6 +27,17 @@ func (s *Stock) Devices(ctx context.Context, claim *resourcev1.ResourceClaim) (O
 		s.consumed.Devices = append(s.consumed.Devices, holdings...)
 	}
 	return outlook, err
+}
+
+// IsAllocated is true for a ResourceClaim that has its devices.
+func IsAllocated(object engine.Object) bool {
+	claim, isClaim := object.(*resourcev1.ResourceClaim)
+	return isClaim && claim.Status.Allocation != nil
+}
+
+// Withheld is for a stored claim whose creation policy would refuse for that reason.
+func Withheld(reason reviewv1.Reason) Outlook {
+	return unknown(reviewv1.OutlookWithheld, "you could not create such a claim (%s), so nothing is told of its devices; ask an administrator", reason)
 }
 
 // Template says the same of one claim that is made from the template, and takes nothing.

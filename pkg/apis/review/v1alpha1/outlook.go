@@ -88,5 +88,6 @@ const (
 	OutlookStateIncomplete   OutlookReason = "StateIncomplete"
 	OutlookForeignDataSource OutlookReason = "ForeignDataSource"
 	OutlookFeatureUnknown    OutlookReason = "FeatureUnknown"
+	OutlookWithheld          OutlookReason = "Withheld"
 	OutlookSearchTooCostly   OutlookReason = "SearchTooCostly"
 )

@@ -35,13 +35,17 @@ func (c creators) add(resource string, storage *registry.REST) error {
 	convertor := runtime.UnsafeObjectConvertor(scheme)
 	fields, err := managedfields.NewDefaultFieldManager(noFields{empty}, convertor, scheme, scheme, kind, version, "", nil)
 	// With one version and no storage, the served types are their own hub, and nothing is converted.
-	create := handlers.CreateResource(storage, &handlers.RequestScope{
+	scope := &handlers.RequestScope{
 		Namer:      handlers.ContextBasedNaming{Namer: meta.NewAccessor()},
 		Serializer: textCodecs{codecs}, ParameterCodec: metav1.ParameterCodec,
 		Creater: scheme, Convertor: convertor, Defaulter: scheme, Typer: scheme, UnsafeConvertor: convertor,
 		FieldManager: fields, MaxRequestBodyBytes: maxReviewBytes,
 		Resource: version.WithResource(resource), Kind: kind, HubGroupVersion: version, MetaGroupVersion: metav1.SchemeGroupVersion,
-	}, nil)
+	}
+	// The library's handler changes its own variables, so each request needs a new one.
+	create := func(writer http.ResponseWriter, incoming *http.Request) {
+		handlers.CreateResource(storage, scope, nil)(writer, incoming)
+	}
 	c[resource] = metrics.InstrumentHandlerFunc(http.MethodPost, version.Group, version.Version, resource, "", "namespace", metrics.APIServerComponent, false, "", create)
 	return err
 }

@@ -29,12 +29,16 @@ type input struct {
 	objects memory.Objects
 	tenants map[string]*runtime.RawExtension
 	count   int
+	// spareVolumes must not be called until every object has been added.
+	spareVolumes func() []*corev1.PersistentVolume
 	// tenantOf maps a namespace's name to a func() (*runtime.RawExtension, error).
 	tenantOf sync.Map
 }
 
 func newInput(cluster ask.Cluster) *input {
-	return &input{cluster: cluster, tenants: map[string]*runtime.RawExtension{}}
+	in := &input{cluster: cluster, tenants: map[string]*runtime.RawExtension{}}
+	in.spareVolumes = sync.OnceValue(in.findSpareVolumes)
+	return in
 }
 
 func (in *input) add(located manifest.Located) {
@@ -76,8 +80,8 @@ func seeksVolume(q *ask.Pending) bool {
 	return isStorage && q.Outlook && claim.Spec.VolumeName == ""
 }
 
-// spareVolumes returns the input's volumes that are not Bound, by name.
-func (in *input) spareVolumes() (spare []*corev1.PersistentVolume) {
+// findSpareVolumes returns the input's volumes that are not Bound, by name.
+func (in *input) findSpareVolumes() (spare []*corev1.PersistentVolume) {
 	for _, name := range slices.Sorted(maps.Keys(in.objects.Volumes)) {
 		if volume := in.objects.Volumes[name]; volume.Status.Phase != corev1.VolumeBound {
 			spare = append(spare, volume)

@@ -12,6 +12,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	dracel "k8s.io/dynamic-resource-allocation/cel"
 
+	"github.com/claimcheck/claimcheck/pkg/apis/bounds"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
@@ -61,7 +62,7 @@ func IsTame(expression string) bool {
 		case celast.ComprehensionKind:
 			growth *= max(1, usesOfVariables(node))
 		case celast.CallKind:
-			if slices.Contains(growing, node.AsCall().FunctionName()) {
+			if slices.Contains(growing, node.AsCall().FunctionName()) || mayParseCostlyQuantity(node.AsCall()) {
 				return false
 			}
 			patterns += patternSize(node.AsCall())
@@ -92,6 +93,18 @@ func usesOfVariables(macro celast.NavigableExpr) int {
 		}))
 	}
 	return uses
+}
+
+// mayParseCostlyQuantity is also true for a quantity that is not written out. Nothing can interrupt its parsing.
+func mayParseCostlyQuantity(call celast.CallExpr) bool {
+	if name := call.FunctionName(); name != "quantity" && name != "isQuantity" || len(call.Args()) == 0 {
+		return false
+	}
+	if call.Args()[0].Kind() != celast.LiteralKind {
+		return true
+	}
+	text, _ := call.Args()[0].AsLiteral().Value().(string)
+	return bounds.CheckQuantity(text) != nil
 }
 
 // patternSize is over the bound for a pattern that is not written out.

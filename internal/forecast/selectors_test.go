@@ -26,6 +26,8 @@ var explosiveSelectors = []string{
 	"cel.bind(__result__, 1, " + strings.Repeat("cel.bind(__result__, {__result__: __result__}, ", 20) + "true" + strings.Repeat(")", 21),
 	`"aaaaaaaa"` + strings.Repeat(`.replace("", "aaaaaaaaaaaaaaaa")`, 9) + ` == ""`,
 	`"".matches("` + strings.Repeat("[a-z]{1000}", 800) + `")`,
+	`quantity("1e-999999999").isInteger()`,
+	`isQuantity("1e-" + "999999999")`,
 	`"".matches("[a-z]" + "{1000}")`,
 	strings.Repeat("[", 200) + "1" + strings.Repeat("]", 200) + " == []",
 }

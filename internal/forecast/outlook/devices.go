@@ -87,7 +87,7 @@ func (s *Stock) findDevices(ctx context.Context, wanted *resourcev1.DeviceClaim)
 	case errors.Is(err, errOutOfTime):
 		return unknown(reviewv1.OutlookSearchTooCostly, "the search for devices ran out of time; fewer requests or constraints would shorten it, for the scheduler too"), nil, nil
 	case errors.Is(err, errNotTame):
-		return unknown(reviewv1.OutlookSearchTooCostly, "its selectors could take too much memory to run here; use fewer macros, literal patterns, and no replace, join or format"), nil, nil
+		return unknown(reviewv1.OutlookSearchTooCostly, "its selectors could take too much memory to run here; use fewer macros, literal patterns and quantities, and no replace, join or format"), nil, nil
 	case err != nil:
 		return allocatorFailure(err, alternatives), nil, nil
 	case outlook.Is(reviewv1.Stuck) && slices.ContainsFunc(alternatives, asksForCapacity) && !slices.ContainsFunc(s.search.devices.Slices, sharesCapacity):

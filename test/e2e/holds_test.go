@@ -73,11 +73,9 @@ func TestOthersGetTheirOwnStaticVolume(t *testing.T) {
 
 func TestAHoldYieldsToTheOwner(t *testing.T) {
 	inBothModes(t, kit.NoProvisioner, func(s *kit.Scene) {
-		named, plain, moved := s.Volume("named@", kit.Of("solar@"), ""), s.Volume("plain@", kit.Of("solar@"), ""), s.NewVolume("moved@", kit.Of("solar@"), "")
-		moved.Spec.Capacity = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("5Gi")}
-		s.Create(moved)
+		named, first, second := s.Volume("named@", kit.Of("solar@"), ""), s.Volume("first@", kit.Of("solar@"), ""), s.Volume("second@", kit.Of("solar@"), "")
 		waiting := s.PlainClaim("turbines@/data")
-		for _, volume := range []*corev1.PersistentVolume{named, plain, moved} {
+		for _, volume := range []*corev1.PersistentVolume{named, first, second} {
 			s.WaitForHold(volume)
 		}
 		if reason := kit.Reasons(s.Admin().Results("audit"))[named.Name]; reason != "Held" {
@@ -87,11 +85,16 @@ func TestAHoldYieldsToTheOwner(t *testing.T) {
 		byName := s.Claim("shop@/named", "storageClassName: disk@, volumeName: named@")
 		s.As("alice").Create(byName).Is(kit.Allowed)
 		s.WaitForBound(byName, "named@")
-		s.WaitForBound(s.PlainClaim("shop@/plain"), "plain@")
+
+		// Which of the two it gets is the choice of Kubernetes.
+		left := first
+		if s.WaitForVolume(s.PlainClaim("shop@/plain")) == first.Name {
+			left = second
+		}
 
 		// An administrator moves an unbound volume by changing its label.
-		kit.Must(s.T, s.Patch(moved, `{"metadata":{"labels":{"capsule.clastix.io/tenant":"wind@"}}}`))
-		s.WaitForBound(waiting, "moved@")
+		kit.Must(s.T, s.Patch(left, `{"metadata":{"labels":{"capsule.clastix.io/tenant":"wind@"}}}`))
+		s.WaitForBound(waiting, left.Name)
 	})
 }
 

@@ -38,15 +38,24 @@ func (s *Scene) WaitForEvent(namespace, name, reason string) (message string) {
 	return message
 }
 
-// WaitForBound waits until the claim is Bound to the volume.
-func (s *Scene) WaitForBound(claim *corev1.PersistentVolumeClaim, volume string) {
+// WaitForVolume waits until the claim is Bound, and returns the name of its volume.
+func (s *Scene) WaitForVolume(claim *corev1.PersistentVolumeClaim) string {
 	s.T.Helper()
 	Eventually(s.T, func() error {
-		if s.Reload(claim); claim.Status.Phase != corev1.ClaimBound || claim.Spec.VolumeName != s.Text(volume) {
+		if s.Reload(claim); claim.Status.Phase != corev1.ClaimBound {
 			return fmt.Errorf("claim %s is %s, with volume %q", claim.Name, claim.Status.Phase, claim.Spec.VolumeName)
 		}
 		return nil
 	})
+	return claim.Spec.VolumeName
+}
+
+// WaitForBound waits until the claim is Bound to the volume.
+func (s *Scene) WaitForBound(claim *corev1.PersistentVolumeClaim, volume string) {
+	s.T.Helper()
+	if bound := s.WaitForVolume(claim); bound != s.Text(volume) {
+		s.T.Fatalf("claim %s is bound to %s, not to %s", claim.Name, bound, s.Text(volume))
+	}
 }
 
 // WaitForOwner waits until the volume has the Tenant's label.

@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/claimcheck/claimcheck/internal/server/controller"
@@ -27,6 +28,9 @@ const (
 	// waits for its first Pod may wait for ever, so neither side keeps it. It outlasts the binder's
 	// pause of 15 seconds and the scheduler's of 10.
 	turn = 20 * time.Second
+	// grace is how long a volume stays free once its hold is lifted. The claim that it was lifted
+	// for may not be stored yet, and then no replica knows of it.
+	grace = 2 * time.Second
 	// maxQueued loses nothing: Kubernetes comes back to every Pending claim.
 	maxQueued = 10_000
 	workers   = 2
@@ -48,6 +52,8 @@ type Holder struct {
 	lock sync.Mutex
 	// heldSince has the time at which this replica first saw each hold, by volume.
 	heldSince map[string]time.Time
+	// justLifted has the volumes that are within their grace.
+	justLifted *cache.Expiring
 	// yieldingSince has the time at which a refused claim began to leave a volume to a rightful one.
 	yieldingSince map[types.UID]time.Time
 }
@@ -59,6 +65,7 @@ func New(state *cluster.State, e *engine.Engine, client corev1client.CoreV1Inter
 		cached: e.WithState(state.Unconfirmed()), live: e.WithState(state.Confirmed()),
 		volumes: state.Volumes(), claims: state.PendingClaims(),
 		heldSince: map[string]time.Time{}, yieldingSince: map[types.UID]time.Time{},
+		justLifted: cache.NewExpiring(),
 	}
 	h.refusals = controller.NewLoop("Cannot hold the volumes that a claim may not have", h.help)
 	h.lifts = controller.NewLoop("Cannot lift a hold", h.reconsider)
@@ -87,6 +94,9 @@ func (h *Holder) volumeChanged(name string, old, current *cluster.VolumeSketch) 
 	defer h.lock.Unlock()
 	before, hold := holdOf(old), holdOf(current)
 	if hold == nil {
+		if before != nil {
+			h.justLifted.Set(name, nil, grace)
+		}
 		delete(h.heldSince, name)
 		return
 	}

@@ -53,7 +53,7 @@ func (h *Holder) help(ctx context.Context, r Refusal) error {
 	if !h.isSeeking(ctx, claim) {
 		return nil
 	}
-	held, err := h.holdAllBarred(ctx, claim)
+	held, err := h.holdAllBarred(ctx, r, claim)
 	if held > 0 {
 		h.report(r, "held", corev1.EventTypeNormal, "VolumesHeldBack", "Kubernetes chose a volume that this claim may not have; such volumes are now hidden from it, so that it gets another or a new one")
 	}
@@ -79,12 +79,16 @@ func (h *Holder) undoMisbinding(ctx context.Context, name string, claim *corev1.
 
 // holdAllBarred holds every volume that the claim fits and may not have, since Kubernetes would
 // otherwise go through them one refusal at a time.
-func (h *Holder) holdAllBarred(ctx context.Context, claim *corev1.PersistentVolumeClaim) (held int, _ error) {
+func (h *Holder) holdAllBarred(ctx context.Context, r Refusal, claim *corev1.PersistentVolumeClaim) (held int, _ error) {
 	waiting := h.claims.AllCached()
 	mayContest := sync.OnceValue(func() bool { return h.hasYieldedATurn(claim.UID) })
 	for _, sketch := range h.volumes.AllCached() {
 		volume := sketch.Free
 		if volume == nil || volume.Spec.ClaimRef != nil || !fits(volume, claim) || h.mayHave(ctx, volume, claim) {
+			continue
+		}
+		if h.isInGrace(volume.Name) {
+			h.refusals.AddAfter(Refusal{Claim: r.Claim, UID: r.UID, Tenant: r.Tenant}, grace)
 			continue
 		}
 		hold := engine.HoldFrom(claim.UID)
@@ -103,6 +107,15 @@ func (h *Holder) holdAllBarred(ctx context.Context, claim *corev1.PersistentVolu
 		}
 	}
 	return held, nil
+}
+
+// isInGrace takes a volume that the cache shows as free. The cache changes before its listeners hear of it.
+func (h *Holder) isInGrace(volume string) bool {
+	h.lock.Lock()
+	defer h.lock.Unlock()
+	_, stillNoted := h.heldSince[volume]
+	_, justLifted := h.justLifted.Get(volume)
+	return stillNoted || justLifted
 }
 
 // hasYieldedATurn starts the claim's wait at the first call, and starts over once it has returned true.

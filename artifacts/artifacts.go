@@ -1,7 +1,7 @@
 // Package artifacts embeds the manifests that install claimcheck.
 package artifacts
 
-import _ "embed"
+import "embed"
 
 var (
 	// Manifest is the chart, rendered with its defaults.
@@ -11,4 +11,8 @@ var (
 	// TenantCRD is for clusters without Capsule.
 	//go:embed tenant-crd.yaml
 	TenantCRD string
+
+	// ClaimMakers is the table of what operators claim. The chart reads it too.
+	//go:embed chart/files/claim-makers
+	ClaimMakers embed.FS
 )

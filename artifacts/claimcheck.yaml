@@ -93,7 +93,7 @@ metadata:
     app.kubernetes.io/version: "v0.1.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
-  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews], verbs: [create]}
+  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews, claimoptionsreviews], verbs: [create]}
 ---
 # "inspect" reveals any Tenant's rules and any volume's owner. It counts only in a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -104,7 +104,7 @@ metadata:
     app.kubernetes.io/name: claimcheck
     app.kubernetes.io/version: "v0.1.0"
 rules:
-  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews], verbs: [create, inspect]}
+  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews, claimoptionsreviews], verbs: [create, inspect]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -537,6 +537,71 @@ webhooks:
   matchConditions:
     - name: can-matter
       expression: "[object, oldObject].exists(o, o != null && has(o.spec) && o.spec.exists(key, !(key in ['owners', 'additionalRoleBindings', 'containerRegistries', 'cordoned', 'data', 'forceTenantPrefix', 'gatewayOptions', 'imagePullPolicies', 'ingressOptions', 'limitRanges', 'namespaceOptions', 'networkPolicies', 'nodeSelector', 'permissions', 'podOptions', 'preventDeletion', 'priorityClasses', 'resourceQuotas', 'runtimeClasses', 'serviceOptions']) && (request.operation == 'CREATE' || object.?spec[?key] != oldObject.?spec[?key])))"
+- name: workloads.warn.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+  failurePolicy: Ignore
+  matchPolicy: Equivalent
+  sideEffects: None
+  timeoutSeconds: 2
+  namespaceSelector:
+    matchExpressions:
+      - {key: capsule.clastix.io/tenant, operator: Exists}
+  rules:
+    - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["pods"],"scope":"Namespaced"}
+    - {"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["replicationcontrollers"],"scope":"Namespaced"}
+    - {"apiGroups":["apps"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["statefulsets","deployments","replicasets","daemonsets"],"scope":"Namespaced"}
+    - {"apiGroups":["batch"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["jobs","cronjobs"],"scope":"Namespaced"}
+    - {"apiGroups":["argoproj.io"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE"],"resources":["rollouts"],"scope":"Namespaced"}
+    - {"apiGroups":["argoproj.io"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE"],"resources":["workflows"],"scope":"Namespaced"}
+    - {"apiGroups":["argoproj.io"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE"],"resources":["cronworkflows"],"scope":"Namespaced"}
+    - {"apiGroups":["argoproj.io"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE"],"resources":["workflowtemplates"],"scope":"Namespaced"}
+    - {"apiGroups":["postgresql.cnpg.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["clusters"],"scope":"Namespaced"}
+    - {"apiGroups":["elasticsearch.k8s.elastic.co"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["elasticsearches"],"scope":"Namespaced"}
+    - {"apiGroups":["jobset.x-k8s.io"],"apiVersions":["v1alpha2"],"operations":["CREATE","UPDATE"],"resources":["jobsets"],"scope":"Namespaced"}
+    - {"apiGroups":["ray.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["rayclusters"],"scope":"Namespaced"}
+    - {"apiGroups":["ray.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["rayjobs"],"scope":"Namespaced"}
+    - {"apiGroups":["ray.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["rayservices"],"scope":"Namespaced"}
+    - {"apiGroups":["cdi.kubevirt.io"],"apiVersions":["v1beta1"],"operations":["CREATE","UPDATE"],"resources":["datavolumes"],"scope":"Namespaced"}
+    - {"apiGroups":["kubevirt.io"],"apiVersions":["v1","v1alpha3"],"operations":["CREATE","UPDATE"],"resources":["virtualmachines"],"scope":"Namespaced"}
+    - {"apiGroups":["leaderworkerset.x-k8s.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["leaderworkersets"],"scope":"Namespaced"}
+    - {"apiGroups":["monitoring.coreos.com"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["prometheuses"],"scope":"Namespaced"}
+    - {"apiGroups":["monitoring.coreos.com"],"apiVersions":["v1alpha1"],"operations":["CREATE","UPDATE"],"resources":["prometheusagents"],"scope":"Namespaced"}
+    - {"apiGroups":["monitoring.coreos.com"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["alertmanagers"],"scope":"Namespaced"}
+    - {"apiGroups":["monitoring.coreos.com"],"apiVersions":["v1"],"operations":["CREATE","UPDATE"],"resources":["thanosrulers"],"scope":"Namespaced"}
+    - {"apiGroups":["kafka.strimzi.io"],"apiVersions":["v1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["kafkanodepools"],"scope":"Namespaced"}
+    - {"apiGroups":["kafka.strimzi.io"],"apiVersions":["v1","v1beta2"],"operations":["CREATE","UPDATE"],"resources":["kafkas"],"scope":"Namespaced"}
+    - {"apiGroups":["tekton.dev"],"apiVersions":["v1","v1beta1"],"operations":["CREATE","UPDATE"],"resources":["pipelineruns"],"scope":"Namespaced"}
+    - {"apiGroups":["tekton.dev"],"apiVersions":["v1","v1beta1"],"operations":["CREATE","UPDATE"],"resources":["taskruns"],"scope":"Namespaced"}
+  matchConditions:
+    - name: by-a-user
+      expression: "!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))"
+    - name: changes
+      expression: "has(object.spec) && (request.operation == 'CREATE' || object.?spec != oldObject.?spec)"
+    - name: has-claims
+      expression: "!(request.resource.group in ['', 'apps', 'batch']) || has(object.spec.volumeClaimTemplates) || [object.spec.?jobTemplate.?spec.orValue(object.spec).?template.?spec.orValue(object.spec)].exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/')))))"
+    - name: "claimcheck.dev/argo-rollouts"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"rollouts.argoproj.io\"]) || ([?object.spec.?template.?spec].exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/'))))))"
+    - name: "claimcheck.dev/argo-workflows"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"workflows.argoproj.io\",\"cronworkflows.argoproj.io\",\"workflowtemplates.argoproj.io\",\"clusterworkflowtemplates.argoproj.io\"]) || ([object.spec.?workflowSpec.orValue(object.spec)].exists(flow, has(flow.volumeClaimTemplates) || ([flow] + flow.?templates.orValue([])).exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/')))))))"
+    - name: "claimcheck.dev/jobset"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"jobsets.jobset.x-k8s.io\"]) || (has(object.spec.volumeClaimPolicies) || object.spec.replicatedJobs.map(jobs, jobs.template.spec.template.spec).exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/'))))))"
+    - name: "claimcheck.dev/kuberay"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"rayclusters.ray.io\",\"rayjobs.ray.io\",\"rayservices.ray.io\"]) || ([object.spec, ?object.spec.?rayClusterSpec, ?object.spec.?rayClusterConfig].exists(cluster, cluster.?gcsFaultToleranceOptions.?backend.hasValue() || ([?cluster.?headGroupSpec] + cluster.?workerGroupSpecs.orValue([])).map(group, group.template.spec).exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/')))))))"
+    - name: "claimcheck.dev/kubevirt"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"datavolumes.cdi.kubevirt.io\",\"virtualmachines.kubevirt.io\"]) || (!has(object.spec.template) || has(object.spec.dataVolumeTemplates) || has(object.spec.template.spec.resourceClaims))"
+    - name: "claimcheck.dev/leaderworkerset"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"leaderworkersets.leaderworkerset.x-k8s.io\"]) || ([object.spec.leaderWorkerTemplate].exists(group, has(group.volumeClaimTemplates) || [?group.?leaderTemplate.?spec, ?group.?workerTemplate.?spec].exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/')))))))"
+    - name: "claimcheck.dev/prometheus-operator"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"prometheuses.monitoring.coreos.com\",\"prometheusagents.monitoring.coreos.com\",\"alertmanagers.monitoring.coreos.com\",\"thanosrulers.monitoring.coreos.com\"]) || (has(object.spec.storage) && !has(object.spec.storage.emptyDir) || [object.spec].exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/'))))))"
+    - name: "claimcheck.dev/strimzi"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"kafkanodepools.kafka.strimzi.io\",\"kafkas.kafka.strimzi.io\"]) || ([object.spec, ?object.spec.?kafka, ?object.spec.?zookeeper].exists(nodes, has(nodes.storage) && ([nodes.storage] + nodes.storage.?volumes.orValue([])).exists(disk, disk.type == 'persistent-claim')))"
+    - name: "claimcheck.dev/tekton"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"pipelineruns.tekton.dev\",\"taskruns.tekton.dev\"]) || (object.spec.?workspaces.orValue([]).exists(workspace, has(workspace.volumeClaimTemplate)) || [?object.spec.?podTemplate, ?object.spec.?taskRunTemplate.?podTemplate].exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/'))))))"
 ---
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema

@@ -13,7 +13,7 @@ import (
 
 // layers may import themselves, and the layers before them.
 var layers = []string{
-	"pkg/apis", "pkg/generated", "pkg/engine", "pkg/registry", "pkg/testenv",
+	"pkg/apis", "pkg/generated", "pkg/expression", "pkg/engine", "pkg/registry", "pkg/testenv",
 	"internal/version", "internal/kinds", "internal/state", "internal/forecast", "internal/claims",
 	"internal/ask", "internal/velero", "internal/kubectl", "internal/server",
 }

@@ -18,6 +18,15 @@ webhooks:
   namespaceGuard: true
   timeoutSeconds: 10
 
+warnings:
+  # Warn whoever applies a workload whose claims would be denied or stay Pending. It never refuses.
+  enabled: true
+  # Also in the namespaces of no Tenant.
+  outsideTenants: false
+
+# The text of a file of ClaimMakers, for warnings on further kinds: --set-file claimMakers=FILE.
+claimMakers: ""
+
 labeller:
   enabled: true
 

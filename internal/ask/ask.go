@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -21,10 +23,12 @@ type Reviewer interface {
 // Cluster can also be read. Callers must not change the objects that it returns.
 type Cluster interface {
 	Reviewer
-	// MayInspect reports whether questions may name a subject, assume and trace.
+	// MayInspect reports whether questions may name a subject, and assume.
 	MayInspect(context.Context) (bool, error)
 	// DryRun sends the creation or update to kube-apiserver, and returns its message if that refuses.
 	DryRun(ctx context.Context, object engine.Object, update bool) (refusal string, _ error)
+	// Knows is false for a kind of which a cluster that is described in files has no object.
+	Knows(*kinds.Kind) bool
 	// Get returns nil if there is no such object.
 	Get(ctx context.Context, kind *kinds.Kind, namespace, name string) (engine.Object, error)
 	// List takes "" for all namespaces, and returns objects in the order of their names.
@@ -65,4 +69,14 @@ func Policy(ctx context.Context, cluster Reviewer, q claims.Question) (Answer, e
 		return Answer{Admitted: q.Object}, err
 	}
 	return answerFor(q.Object, kind.AnswerOf(answered)), nil
+}
+
+// Options asks what may be claimed in the namespace.
+func Options(ctx context.Context, cluster Reviewer, namespace string, spec reviewv1.ClaimOptionsReviewSpec) (*reviewv1.ClaimOptionsReviewStatus, error) {
+	spec.Inspection = withAnyMember(spec.Inspection)
+	answered, err := cluster.Review(ctx, claims.OptionsReview, &reviewv1.ClaimOptionsReview{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}, Spec: spec})
+	if err != nil {
+		return nil, err
+	}
+	return &answered.(*reviewv1.ClaimOptionsReview).Status, nil
 }

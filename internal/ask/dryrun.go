@@ -43,7 +43,7 @@ func (c *online) DryRun(ctx context.Context, object engine.Object, update bool) 
 	if err != nil {
 		return "", err
 	}
-	err = request.Namespace(object.GetNamespace()).Param("dryRun", metav1.DryRunAll).WarningHandlerWithContext(rest.NoWarnings{}).
+	err = request.NamespaceIfScoped(object.GetNamespace(), kind.Scope == kinds.Namespaced).Param("dryRun", metav1.DryRunAll).WarningHandlerWithContext(rest.NoWarnings{}).
 		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error()
 
 	status, answered := errors.AsType[*apierrors.StatusError](err)

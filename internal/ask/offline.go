@@ -11,6 +11,7 @@ import (
 
 	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/internal/state"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -27,13 +28,14 @@ func Local(responder claims.Responder) Reviewer { return local{responder} }
 type offline struct {
 	Reviewer
 	objects map[Scope]map[string]engine.Object
+	state   state.Cluster
 }
 
 // Offline returns a cluster that consists of the objects.
 func Offline(objects []engine.Object, options engine.Options) Cluster {
-	state, byScope := &memory.Objects{}, map[Scope]map[string]engine.Object{}
+	known, byScope := &memory.Objects{}, map[Scope]map[string]engine.Object{}
 	for _, object := range objects {
-		state.Add(object)
+		known.Add(object)
 		key := Scope{Kind: kinds.Of(object)}
 		if key.Kind.Scope == kinds.Namespaced {
 			key.Namespace = object.GetNamespace()
@@ -43,7 +45,8 @@ func Offline(objects []engine.Object, options engine.Options) Cluster {
 		}
 		byScope[key][object.GetName()] = object
 	}
-	return &offline{Local(claims.Responder{Engine: engine.New(nil, options), Cluster: state.Over(nil)}), byScope}
+	cluster := known.Over(nil)
+	return &offline{Local(claims.Responder{Engine: engine.New(nil, options), Cluster: cluster}), byScope, cluster}
 }
 
 func (c local) Review(ctx context.Context, kind claims.Review, review reviewv1.Review) (reviewv1.Review, error) {
@@ -51,6 +54,8 @@ func (c local) Review(ctx context.Context, kind claims.Review, review reviewv1.R
 }
 
 func (c *offline) MayInspect(context.Context) (bool, error) { return true, nil }
+
+func (c *offline) Knows(kind *kinds.Kind) bool { return c.state.Knows(kind) }
 
 func (c *offline) Get(_ context.Context, kind *kinds.Kind, namespace, name string) (engine.Object, error) {
 	return c.objects[Scope{kind, namespace}][name], nil

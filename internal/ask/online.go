@@ -68,16 +68,11 @@ func explainReview(err error, kind claims.Review, namespace string, inspects boo
 }
 
 func (c *online) MayInspect(ctx context.Context) (bool, error) {
-	for _, kind := range claims.Reviews() {
-		review, err := c.access.Create(ctx, &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: reviewv1.VerbInspect, Group: reviewv1.GroupName, Resource: kind.Resource()},
-		}}, metav1.CreateOptions{})
-		if err != nil {
-			return false, fmt.Errorf("cannot reach the cluster; check the kubeconfig, or work offline with --state: %w", err)
-		}
-		if !review.Status.Allowed {
-			return false, nil
-		}
+	review, err := c.access.Create(ctx, &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: reviewv1.VerbInspect, Group: reviewv1.GroupName, Resource: reviewv1.ClaimSetReviews},
+	}}, metav1.CreateOptions{})
+	if err != nil {
+		return false, fmt.Errorf("cannot reach the cluster; check the kubeconfig, or work offline with --state: %w", err)
 	}
-	return true, nil
+	return review.Status.Allowed, nil
 }

@@ -17,6 +17,8 @@ import (
 
 const listPage = 500
 
+func (c *online) Knows(*kinds.Kind) bool { return true }
+
 func (c *online) Get(ctx context.Context, kind *kinds.Kind, namespace, name string) (engine.Object, error) {
 	if name == "" {
 		return nil, nil

@@ -11,14 +11,15 @@ import (
 
 	"github.com/claimcheck/claimcheck/internal/claims"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // Deploy asks about many claims together, through as many ClaimSetReviews as it takes. The answers
 // are those of creating the claims in order, one namespace after another.
 type Deploy struct {
 	Reviewer Reviewer
-	// Assume returns what to assume for some questions of one namespace. It may be nil.
-	Assume   func(ctx context.Context, namespace string, questions []*Pending) (*reviewv1.Assumptions, error)
+	// Assume may be nil.
+	Assume   Assumer
 	Progress Progress
 	// SetSize is the most items to put into one review. The default is 1,000.
 	SetSize int
@@ -27,10 +28,24 @@ type Deploy struct {
 // Pending is a question about a claim in the claim's own namespace, and the place for its answer.
 type Pending struct {
 	claims.Question
+	// Early questions come first, and share no set with the others, so that Assume can tell them apart.
+	Early  bool
 	Answer Answer
 	// Err is set in place of Answer if it cannot be told.
 	Err error
 }
+
+// ObjectsOf returns the claims that the questions are about.
+func ObjectsOf(questions []*Pending) []engine.Object {
+	objects := make([]engine.Object, len(questions))
+	for i, q := range questions {
+		objects[i] = q.Object
+	}
+	return objects
+}
+
+// Assumer returns what to assume for some questions of one namespace.
+type Assumer func(ctx context.Context, namespace string, questions []*Pending) (*reviewv1.Assumptions, error)
 
 // QuotaUse is one limit of a quota in any namespace.
 type QuotaUse struct {
@@ -97,7 +112,7 @@ func byNamespace(questions []*Pending) (runs []*namespaceRun) {
 // askNamespace gives up at the first failure, since later answers would not count the claims before them.
 func (d Deploy) askNamespace(ctx context.Context, run *namespaceRun, progress func(answered int)) {
 	var err error
-	for set := range slices.Chunk(run.questions, cmp.Or(d.SetSize, 1000)) {
+	for _, set := range d.split(run.questions) {
 		for _, q := range set {
 			q.Answer, q.Err = Answer{Admitted: q.Object}, err
 		}
@@ -106,6 +121,14 @@ func (d Deploy) askNamespace(ctx context.Context, run *namespaceRun, progress fu
 		}
 		progress(len(set))
 	}
+}
+
+func (d Deploy) split(questions []*Pending) [][]*Pending {
+	size, early := cmp.Or(d.SetSize, 1000), 0
+	for early < len(questions) && questions[early].Early {
+		early++
+	}
+	return slices.AppendSeq(slices.Collect(slices.Chunk(questions[:early], size)), slices.Chunk(questions[early:], size))
 }
 
 // askSplitting halves a set that is too large, or that holds a malformed question, which then fails alone.

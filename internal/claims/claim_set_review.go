@@ -16,6 +16,9 @@ import (
 // setTimeout is below the time after which the API server library gives a request up.
 const setTimeout = 25 * time.Second
 
+// mostTraced bounds the answer of a set, in which each item's trace has an entry for every rule.
+const mostTraced = 20_000
+
 // SetReview is the kind of review that asks about many claims.
 var SetReview Review = claimSetReview{}
 
@@ -92,10 +95,16 @@ func (claimSetReview) answer(ctx context.Context, r Responder, caller authentica
 	}
 
 	status := reviewv1.ClaimSetReviewStatus{Allowed: true, Items: make([]reviewv1.ClaimSetItemStatus, len(questions))}
+	traced := 0
 	for i := range questions {
 		answer, err := s.answer(ctx, &questions[i])
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return fmt.Errorf("spec.items[%d]: %w", i, err)
+		}
+		traced += len(answer.Trace)
+		if traced > mostTraced && i > 0 {
+			tooMany := field.Forbidden(field.NewPath("spec", "trace"), fmt.Sprintf("the traces would have more than %d entries; split the set", mostTraced))
+			return invalid(SetReview, review, field.ErrorList{tooMany})
 		}
 		status.Allowed, status.Items[i].Passed = status.Allowed && answer.Allowed, answer.Passed
 		if spec.Items[i].Storage != nil {

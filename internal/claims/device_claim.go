@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/claimcheck/claimcheck/internal/forecast/admission"
-	"github.com/claimcheck/claimcheck/internal/forecast/outlook"
-
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/forecast"
+	"github.com/claimcheck/claimcheck/internal/forecast/admission"
+	"github.com/claimcheck/claimcheck/internal/forecast/outlook"
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
@@ -99,6 +99,10 @@ func (deviceRequests) Stages(update bool) engine.Stage {
 
 func (deviceRequests) IsSentForMutation(request *engine.ClaimRequest) bool {
 	return slices.Contains(classNames(request.Object), "")
+}
+
+func (deviceRequests) Classes(claim engine.Object) (*kinds.Kind, []string) {
+	return kinds.DeviceClass, sets.List(sets.New(classNames(claim)...).Delete(""))
 }
 
 func (deviceRequests) Assume(claim engine.Object, from *memory.Objects, into *reviewv1.Assumptions) {

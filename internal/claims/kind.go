@@ -39,6 +39,8 @@ type Kind interface {
 	Submit(context.Context, engine.State, *engine.ClaimRequest) error
 	// Changes lists what admission has set in the claim.
 	Changes(submitted, admitted engine.Object) []Change
+	// Classes returns the kind of class that it names, and their names.
+	Classes(engine.Object) (*kinds.Kind, []string)
 	// Assume adds those of the objects that can bear on the claim's verdict.
 	Assume(claim engine.Object, from *memory.Objects, into *reviewv1.Assumptions)
 

@@ -43,7 +43,7 @@ func Reviews() (reviews []Review) {
 			reviews = append(reviews, kind.Review())
 		}
 	}
-	return append(reviews, SetReview)
+	return append(reviews, SetReview, OptionsReview)
 }
 
 // Responder answers reviews. The server and the offline plugin both answer this way.
@@ -56,7 +56,11 @@ type Responder struct {
 // Respond validates the review that caller asks, and replaces its status.
 func (r Responder) Respond(ctx context.Context, caller authenticationv1.UserInfo, kind Review, review reviewv1.Review) error {
 	if errs := kind.validate(review); len(errs) > 0 {
-		return validation.Invalid(reviewv1.SchemeGroupVersion.WithKind(kind.Kind()).GroupKind(), review.GetName(), errs)
+		return invalid(kind, review, errs)
 	}
 	return kind.answer(ctx, r, caller, review)
+}
+
+func invalid(kind Review, review reviewv1.Review, errs field.ErrorList) error {
+	return validation.Invalid(reviewv1.SchemeGroupVersion.WithKind(kind.Kind()).GroupKind(), review.GetName(), errs)
 }

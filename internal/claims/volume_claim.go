@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	binder "k8s.io/component-helpers/storage/volume"
@@ -28,9 +29,23 @@ func asVolumeClaim(object engine.Object) *corev1.PersistentVolumeClaim {
 	return object.(*corev1.PersistentVolumeClaim)
 }
 
-// ForStorageClass returns a claim that asks for nothing but the class.
+// ForStorageClass returns a small claim of the class, which nothing but the class should get refused.
 func ForStorageClass(name string) *corev1.PersistentVolumeClaim {
-	return &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: &name}}
+	return &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{
+		StorageClassName: &name, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+	}}
+}
+
+// ForVolume returns a claim that names the volume, for each of its access modes. A grant often holds for only one.
+func ForVolume(volume *corev1.PersistentVolume) (claims []*corev1.PersistentVolumeClaim) {
+	for _, mode := range volume.Spec.AccessModes {
+		claims = append(claims, &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{
+			VolumeName: volume.Name, StorageClassName: new(binder.GetPersistentVolumeClass(volume)), VolumeMode: volume.Spec.VolumeMode,
+			AccessModes: []corev1.PersistentVolumeAccessMode{mode}, Resources: corev1.VolumeResourceRequirements{Requests: volume.Spec.Capacity},
+		}})
+	}
+	return claims
 }
 
 func (volumeClaim) API() *kinds.Kind           { return kinds.PersistentVolumeClaim }
@@ -87,6 +102,13 @@ func (volumeClaim) Changes(submitted, admitted engine.Object) (changes []Change)
 		changes = append(changes, Change{Path: path, Managed: path, Value: after.Selector, Text: "spec.selector: " + metav1.FormatLabelSelector(after.Selector)})
 	}
 	return changes
+}
+
+func (volumeClaim) Classes(claim engine.Object) (*kinds.Kind, []string) {
+	if name, _ := engine.StorageClassOf(asVolumeClaim(claim)); name != "" {
+		return kinds.StorageClass, []string{name}
+	}
+	return kinds.StorageClass, nil
 }
 
 func (volumeClaim) Assume(object engine.Object, from *memory.Objects, into *reviewv1.Assumptions) {

@@ -6,6 +6,7 @@ import (
 
 	dracel "k8s.io/dynamic-resource-allocation/cel"
 
+	"github.com/claimcheck/claimcheck/pkg/expression"
 	"github.com/claimcheck/claimcheck/test/cost"
 )
 
@@ -34,9 +35,9 @@ var explosiveSelectors = []string{
 
 func TestWhichSelectorsAreTame(t *testing.T) {
 	for want, expressions := range map[bool][]string{true: usualSelectors, false: explosiveSelectors} {
-		for _, expression := range expressions {
-			if IsTame(expression) != want {
-				t.Errorf("IsTame is not %v for %.100s", want, expression)
+		for _, text := range expressions {
+			if expression.IsTame(text) != want {
+				t.Errorf("IsTame is not %v for %.100s", want, text)
 			}
 		}
 	}
@@ -44,17 +45,17 @@ func TestWhichSelectorsAreTame(t *testing.T) {
 
 // FuzzSelector holds that a tame selector compiles and runs in bounded memory.
 func FuzzSelector(f *testing.F) {
-	for _, expression := range append(usualSelectors, explosiveSelectors...) {
-		f.Add(expression)
+	for _, text := range append(usualSelectors, explosiveSelectors...) {
+		f.Add(text)
 	}
 	f.Add("[1]" + strings.Repeat(".map(x, {x: x})", 8) + ".size() > 0")
 	Selectors().GetOrCompile("true")
-	f.Fuzz(func(t *testing.T, expression string) {
+	f.Fuzz(func(t *testing.T, text string) {
 		cost.Within(t, 64<<20, func() {
-			if !IsTame(expression) {
+			if !expression.IsTame(text) {
 				return
 			}
-			if compiled := Selectors().GetOrCompile(expression); compiled.Error == nil {
+			if compiled := Selectors().GetOrCompile(text); compiled.Error == nil {
 				_, _, _ = compiled.DeviceMatches(t.Context(), dracel.Device{Driver: "gpu.example.com"}) // Only its cost matters.
 			}
 		})

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -116,8 +116,12 @@ func newestFirst(a, b *storagev1.StorageClass) int {
 	return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
-// AskAlike compares two templates for PersistentVolumeClaims, of which one may have been stored.
+// AskAlike compares two claims that are made from templates, of which one may have been stored.
 func AskAlike(a, b engine.Object) bool {
+	_, isStorage := a.(*corev1.PersistentVolumeClaim)
+	if !isStorage || kinds.Of(a) != kinds.Of(b) {
+		return equality.Semantic.DeepEqual(a, b)
+	}
 	essence := func(object engine.Object) *corev1.PersistentVolumeClaim {
 		template := object.(*corev1.PersistentVolumeClaim)
 		kept := &corev1.PersistentVolumeClaim{Spec: template.Spec}

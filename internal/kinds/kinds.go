@@ -94,7 +94,7 @@ var (
 	Pod         = register[corev1.Pod]("Pod", "pods", core, Namespaced, Workload)
 	_           = register[corev1.PodTemplate]("PodTemplate", "podtemplates", core, Namespaced, Workload)
 	_           = register[corev1.ReplicationController]("ReplicationController", "replicationcontrollers", core, Namespaced, Workload)
-	_           = register[appsv1.Deployment]("Deployment", "deployments", apps, Namespaced, Workload)
+	Deployment  = register[appsv1.Deployment]("Deployment", "deployments", apps, Namespaced, Workload)
 	_           = register[appsv1.ReplicaSet]("ReplicaSet", "replicasets", apps, Namespaced, Workload)
 	_           = register[appsv1.DaemonSet]("DaemonSet", "daemonsets", apps, Namespaced, Workload)
 	_           = register[batchv1.Job]("Job", "jobs", batch, Namespaced, Workload)
@@ -122,7 +122,12 @@ func WithRole(roles ...Role) []*Kind {
 func Named(name string) *Kind { return byName[name] }
 
 // Of returns nil for an object of a kind that claimcheck does not read.
-func Of(object runtime.Object) *Kind { return byType[reflect.TypeOf(object)] }
+func Of(object runtime.Object) *Kind {
+	if custom, isCustom := object.(*Custom); isCustom {
+		return custom.kind
+	}
+	return byType[reflect.TypeOf(object)]
+}
 
 // In returns the kind in one API version.
 func (k *Kind) In(apiVersion string) schema.GroupVersionKind {

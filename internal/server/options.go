@@ -28,6 +28,7 @@ type Options struct {
 	kubeconfig          string
 	namespace           string
 	webhookPort         int
+	claimMakers         string
 	holds               bool
 	labellerNamespaces  []string
 	certificateLifetime time.Duration
@@ -62,6 +63,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "The kubeconfig to reach the cluster with. Default: the Pod's service account.")
 	flags.StringVar(&o.namespace, "namespace", "claimcheck-system", "The namespace of claimcheck's Service and Secret.")
 	flags.IntVar(&o.webhookPort, "webhook-port", 9443, "The port of the admission webhooks. 0 turns them off.")
+	flags.StringVar(&o.claimMakers, "claim-makers", "", "A file of ClaimMakers, for warnings on further kinds.")
 	flags.BoolVar(&o.engine.LabelsVolumes, "labeller", true, "Label volumes with the Tenant of their claim.")
 	flags.BoolVar(&o.holds, "hold-volumes", true, "Hide a volume from a claim that the webhooks have refused it, so that the claim gets another.")
 	flags.StringSliceVar(&o.labellerNamespaces, "labeller-namespaces", nil, "Label only the volumes of claims in these namespaces. Default: all.")

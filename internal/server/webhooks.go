@@ -8,13 +8,19 @@ import (
 
 	genericapiserver "k8s.io/apiserver/pkg/server"
 
+	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/server/diagnosis"
+	"github.com/claimcheck/claimcheck/internal/server/warner"
 	"github.com/claimcheck/claimcheck/internal/server/webhook"
 )
 
 // serveWebhooks opens the second listener, which has none of the API's filters: they would cost
 // more than the decision.
 func serveWebhooks(ctx context.Context, generic *genericapiserver.Config, p *parts, o *Options) error {
+	table, err := readMakers(o.claimMakers)
+	if err != nil {
+		return err
+	}
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", net.JoinHostPort(o.serving.BindAddress.String(), strconv.Itoa(o.webhookPort)))
 	if err != nil {
 		return err
@@ -23,6 +29,7 @@ func serveWebhooks(ctx context.Context, generic *genericapiserver.Config, p *par
 		Engine: p.engine, Confirmed: p.engine.WithState(p.state.Confirmed()),
 		Authorizer: generic.Authorization.Authorizer,
 		Tokens:     p.keeper.Paths,
+		Warner:     warner.Warner{Responder: claims.Responder{Engine: p.engine, Cluster: p.state}, Makers: table},
 		ShareOf:    p.shareOf,
 		Record:     p.recorder.Record,
 		CapsuleGuardsNamespaces: func(ctx context.Context) (bool, error) {

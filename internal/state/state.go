@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	binder "k8s.io/component-helpers/storage/volume"
 
@@ -30,6 +31,9 @@ type Cluster interface {
 	Claims(ctx context.Context, kind *kinds.Kind, namespace string) ([]engine.Object, error)
 	// Shelved returns the volumes on the shelf, in the order of SmallestFirst.
 	Shelved(context.Context, Shelf) ([]*corev1.PersistentVolume, error)
+	// FreeVolumes returns those without a claimRef whose tenant label has the value. For "" they are those without one too.
+	FreeVolumes(ctx context.Context, owner string) ([]*corev1.PersistentVolume, error)
+	AllDeviceClasses(context.Context) ([]*resourcev1.DeviceClass, error)
 	// Snapshot returns nil if there is no such VolumeSnapshot.
 	Snapshot(ctx context.Context, namespace, name string) (*kinds.Snapshot, error)
 	Devices(context.Context) (*Devices, error)

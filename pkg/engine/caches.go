@@ -61,7 +61,7 @@ type programKey struct {
 func (c *caches) program(text string, costLimit uint64) *program {
 	return c.programs.getOrBuild(programKey{text, costLimit}, func() (*program, int) {
 		compiled := c.compile(text, costLimit)
-		return compiled, compiled.size
+		return compiled, compiled.Size
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/cel-go/cel"
@@ -87,7 +88,7 @@ func (v *evaluation) run(compiled *program) (bool, error) {
 		err     error
 	)
 	// Only a loop can be interrupted, and watching the context costs as much as a short expression.
-	if compiled.loops {
+	if compiled.Loops {
 		result, details, err = v.runLoop(compiled)
 	} else {
 		result, details, err = compiled.Eval(&v.variables)
@@ -143,4 +144,11 @@ func becauseOfConditions(b *block) string {
 		return ""
 	}
 	return ", because this claim meets its " + strings.Join(described, " and ")
+}
+
+// readsVolume reports whether the outcome of the block's conditions can depend on the volume.
+func (v *evaluation) readsVolume(b *block) bool {
+	return v.variables.volume != nil && slices.ContainsFunc(b.Conditions, func(condition tenant.Condition) bool {
+		return v.caches.program(condition.Expression, expressionCostLimit).Names.Has(volumeVariable)
+	})
 }

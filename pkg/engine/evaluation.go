@@ -82,15 +82,20 @@ func (v *evaluation) applies(b *block) bool {
 	if outcome.falseIndex >= 0 {
 		v.unmet = append(v.unmet, unmetCondition{b, outcome.falseIndex})
 		v.trace.skipped(b, reviewv1.StepConditions, func() string { return describeCondition(b, outcome.falseIndex) + " is false" })
+		if v.request.Trace && v.readsVolume(b) {
+			v.trace.confideVolume()
+		}
 		return false
 	}
 	if fault := cmp.Or(b.fault, audienceFault, outcome.fault); fault != nil {
 		v.trace.skipped(b, reviewv1.StepValidation, fault.Error)
+		v.trace.confide(reviewv1.StepValidation, "the rule is invalid")
 		v.failure = cmp.Or(v.failure, invalidPolicy(v.tenantName(), fault).by(b.ref("")))
 		return false
 	}
 	if outcome.failure != nil {
 		v.trace.skipped(b, reviewv1.StepConditions, func() string { return outcome.failure.detail })
+		v.trace.confide(reviewv1.StepConditions, "a condition failed")
 		v.failure = cmp.Or(v.failure, outcome.failure)
 		return false
 	}

@@ -142,3 +142,18 @@ func changedKeys(before, after map[string]string) []string {
 		return had == has && was == is
 	})
 }
+
+// CapsuleLetsJoin reports whether the user is among those whom Capsule lets create a namespace of the Tenant.
+func (e *Engine) CapsuleLetsJoin(ctx context.Context, user authenticationv1.UserInfo, tenantName string) (bool, error) {
+	policy, err := e.state.Policy(ctx, tenantName)
+	if policy == nil {
+		return false, err
+	}
+	v := &evaluation{Engine: e, tenancy: tenancy{policy: policy}, ctx: ctx, request: Request{User: user}}
+	for _, audience := range []string{tenant.CustomController, tenant.CustomTenantOwner, tenant.CustomAdministrator} {
+		if member, err := v.isMember(audience); member || err != nil {
+			return member, err
+		}
+	}
+	return false, nil
+}

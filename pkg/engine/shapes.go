@@ -10,6 +10,8 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/parser"
+
+	"github.com/claimcheck/claimcheck/pkg/expression"
 )
 
 // The conditions of different Tenants mostly differ only in names, and a program takes 17 KB. So
@@ -23,7 +25,7 @@ const (
 )
 
 // checkedAtCompileTime are the functions whose strings CEL validates or prepares when it compiles.
-var checkedAtCompileTime = slices.Concat(patternFunctions, []string{"format", "duration", "timestamp"})
+var checkedAtCompileTime = slices.Concat(expression.PatternFunctions, []string{"format", "duration", "timestamp"})
 
 // shape is a condition with its strings taken out. It has no literals if it must run as written.
 type shape struct {
@@ -31,13 +33,13 @@ type shape struct {
 	literals []ref.Val
 }
 
-func shapeOf(expression string) shape {
+func shapeOf(written string) shape {
 	// Without macros the tree keeps the form in which it was written, and can be printed again.
 	plain, err := parser.NewParser(parser.EnableOptionalSyntax(true))
 	if err != nil {
 		return shape{}
 	}
-	tree, problems := plain.Parse(common.NewTextSource(expression))
+	tree, problems := plain.Parse(common.NewTextSource(written))
 	if len(problems.GetErrors()) > 0 {
 		return shape{}
 	}

@@ -59,6 +59,7 @@ func (v *evaluation) judgeGrants(volume *corev1.PersistentVolume) ruling {
 		entry := slices.IndexFunc(b.selectors, func(s labels.Selector) bool { return s.Matches(labels.Set(volume.Labels)) })
 		if entry < 0 {
 			v.trace.skipped(b, reviewv1.StepMatch, func() string { return "no selector matches the volume's labels" })
+			v.trace.confideVolume()
 			continue
 		}
 		rule := b.ref(b.Volumes[entry].Name)

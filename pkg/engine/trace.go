@@ -23,6 +23,18 @@ func (t *trace) skipped(b *block, step reviewv1.Step, message func() string) {
 	}
 }
 
+// confide marks the newest entry as one for those who may inspect, and says what others get.
+func (t *trace) confide(step reviewv1.Step, public string) {
+	if t.wanted {
+		t.entries[len(t.entries)-1].Public = &reviewv1.PublicTrace{Step: step, Message: public}
+	}
+}
+
+// confideVolume hides which of a rule's tests a volume has failed. Each would tell of its labels or its claimRef.
+func (t *trace) confideVolume() {
+	t.confide(reviewv1.StepMatch, "the rule does not cover this volume for this claim")
+}
+
 func (t *trace) matched(rule reviewv1.RuleRef, message func() string) {
 	if t.wanted {
 		t.entries = append(t.entries, reviewv1.RuleTrace{RuleRef: rule, Step: reviewv1.StepMatch, Matched: true, Message: message()})

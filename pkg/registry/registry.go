@@ -5,10 +5,8 @@ package registry
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -91,9 +89,9 @@ func (r *REST) Create(ctx context.Context, object runtime.Object, _ rest.Validat
 		return nil, apierrors.NewServiceUnavailable("claimcheck cannot tell: " + err.Error())
 	}
 	for _, verdict := range review.Verdicts() {
-		if verdict.Detail != "" && mayInspect() != nil {
+		if (verdict.Detail != "" || len(verdict.Trace) > 0) && mayInspect() != nil {
 			klog.V(1).InfoS("Withheld the detail of a review", "namespace", review.GetNamespace(), "reason", verdict.Reason, "detail", verdict.Detail)
-			verdict.Detail = ""
+			withhold(verdict)
 		}
 	}
 	warnOfTrouble(ctx, review.Verdicts())
@@ -104,17 +102,25 @@ func (r *REST) Create(ctx context.Context, object runtime.Object, _ rest.Validat
 	return review, nil
 }
 
+// withhold takes out what is only for those who may inspect.
+func withhold(verdict *reviewv1.Verdict) {
+	verdict.Detail = ""
+	for i := range verdict.Trace {
+		if entry := &verdict.Trace[i]; entry.Public != nil {
+			entry.Step, entry.Message = entry.Public.Step, entry.Public.Message
+		}
+	}
+}
+
 // warnOfTrouble lets those who do not read the status see it.
 func warnOfTrouble(ctx context.Context, verdicts []*reviewv1.Verdict) {
 	const mostWarnings = 10
-	troubled := slices.DeleteFunc(verdicts, func(v *reviewv1.Verdict) bool { return v.Allowed && !v.Outlook.Is(reviewv1.Stuck) })
-	for _, v := range troubled[:min(len(troubled), mostWarnings)] {
-		text := fmt.Sprintf("%s (%s): %s", reviewv1.DenialWarning, v.Reason, v.Message)
-		if v.Allowed {
-			text = fmt.Sprintf("%s (%s): %s", reviewv1.StuckWarning, v.Outlook.Reason, v.Outlook.Message)
+	given := 0
+	for _, verdict := range verdicts {
+		if text := verdict.Warning(); text != "" && given < mostWarnings {
+			warning.AddWarning(ctx, "", text)
+			given++
 		}
-		// A header cannot hold the line breaks of a compiler's message.
-		warning.AddWarning(ctx, "", strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "))
 	}
 }
 
@@ -131,7 +137,7 @@ func (r *REST) authorizeInspect(ctx context.Context, caller user.Info) error {
 		return apierrors.NewInternalError(fmt.Errorf("checking the verb %q: %w", reviewv1.VerbInspect, err))
 	default:
 		return apierrors.NewForbidden(schema.GroupResource{Group: reviewv1.GroupName, Resource: r.reviewer.Resource()}, "", fmt.Errorf(
-			"spec.user, spec.assume and spec.trace need the verb %q cluster-wide, which user %q lacks; the ClusterRole claimcheck-inspect grants it",
+			"spec.user and spec.assume need the verb %q cluster-wide, which user %q lacks; the ClusterRole claimcheck-inspect grants it",
 			reviewv1.VerbInspect, caller.GetName()))
 	}
 }

@@ -20,10 +20,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
 
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/velero/backup"
 	"github.com/claimcheck/claimcheck/internal/velero/restore"
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // A recovery must not hang on advice: after waiting once in vain, the plugin rests, and lets items through.
@@ -50,6 +54,7 @@ type run struct {
 	created   time.Time
 	predictor restore.Predictor
 	warnOnly  bool
+	makers    *makers.Table
 	volumes   func() (*backup.Volumes, error)
 
 	outage     error
@@ -58,13 +63,13 @@ type run struct {
 
 func (a *action) AppliesTo() (velero.ResourceSelector, error) {
 	var selector velero.ResourceSelector
-	for _, kind := range kinds.WithRole(kinds.Claim) {
+	for _, kind := range append(kinds.WithRole(kinds.Claim, kinds.Workload), (&makers.Table{}).Kinds()...) {
 		selector.IncludedResources = append(selector.IncludedResources, kind.GroupResource())
 	}
 	return selector, nil
 }
 
-// Execute fails an item only for a verdict. Admission still guards whatever it lets through.
+// Execute fails only a claim, and only for a denial. Admission still guards whatever it lets through.
 func (a *action) Execute(input *velero.RestoreItemActionExecuteInput) (*velero.RestoreItemActionExecuteOutput, error) {
 	a.lock.Lock()
 	defer a.lock.Unlock()
@@ -72,11 +77,14 @@ func (a *action) Execute(input *velero.RestoreItemActionExecuteInput) (*velero.R
 	switch {
 	case err != nil:
 		a.log.Warnf("claimcheck could not be asked about an item, which goes on unchecked: %v", err)
+	case result.Outlook.Is(reviewv1.Stuck) && result.Allowed:
+		a.log.Warnf("claimcheck: %s %s/%s %s", result.Kind, result.Namespace, result.Name, result.Warning())
 	case !result.Allowed:
 		refusal := strings.Join(append([]string{
 			fmt.Sprintf("claimcheck would deny %s %s/%s (%s): %s", result.Kind, result.Namespace, result.Name, result.Reason, result.Message),
 		}, result.Notes...), "; ")
-		if !a.current.warnOnly {
+		// The temporary claim is made later, when those of other items may have gone.
+		if !a.current.warnOnly && !result.OfTemporaryClaim {
 			return nil, errors.New(refusal)
 		}
 		a.log.Warn(refusal)
@@ -93,7 +101,7 @@ func (a *action) judge(input *velero.RestoreItemActionExecuteInput) (result rest
 		return result, s.outage
 	}
 	if wait.PollUntilContextTimeout(context.Background(), retryPause, patience, true, func(ctx context.Context) (bool, error) {
-		result = s.judge(ctx, input.Item)
+		result = s.judge(ctx, input, a.log.Warn)
 		return !isOutage(result.Err), nil
 	}) != nil {
 		s.outage, s.restsUntil = result.Err, time.Now().Add(restPeriod)
@@ -127,23 +135,69 @@ func (a *action) runFor(r *velerov1.Restore) (*run, error) {
 	if err != nil {
 		a.log.Warnf("the ConfigMap of %s cannot be used, so the mode is enforce: %v", pluginName, err)
 	}
-	a.current = &run{
-		uid: r.UID, created: r.CreationTimestamp.Time, warnOnly: mode == "warn",
-		predictor: restore.Predictor{Cluster: connected.cluster, Options: restore.Options{
-			Name: r.Name, BackupName: r.Spec.BackupName, VeleroNamespace: r.Namespace, NamespaceMapping: r.Spec.NamespaceMapping,
-			ClusterResources: r.Spec.IncludeClusterResources,
-		}},
-		volumes: sync.OnceValues(func() (*backup.Volumes, error) {
-			ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
-			defer cancel()
-			return connected.volumes(ctx)
-		}),
+	options, err := optionsOf(r)
+	if err != nil {
+		return nil, err
 	}
-	return a.current, nil
+	s := &run{
+		uid: r.UID, created: r.CreationTimestamp.Time, makers: &makers.Table{}, predictor: restore.Predictor{Cluster: connected.cluster, Options: options},
+		// Resource modifiers run after all plugins, and may well mend what is refused.
+		warnOnly: mode == "warn" || r.Spec.ResourceModifier != nil,
+		volumes:  once(connected.volumes),
+	}
+	contents := once(func(ctx context.Context) (*restore.Contents, error) {
+		b, err := connected.backup(ctx, s.makers)
+		if err != nil {
+			a.log.Warnf("claimcheck cannot tell which claims the restored Pods use: %v", err)
+			return nil, err
+		}
+		return options.Select(ctx, b, s.makers), nil
+	})
+	s.predictor.IsUsed = func(claim engine.Object) bool {
+		restored, err := contents()
+		return err != nil || restored.IsUsed(claim)
+	}
+	a.current = s
+	return s, nil
 }
 
-func (s *run) judge(ctx context.Context, given runtime.Unstructured) restore.Judgement {
-	item, err := s.itemOf(ctx, given)
+// once downloads at the first call. That takes longer than a question, so it has a time of its own.
+func once[T any](download func(context.Context) (T, error)) func() (T, error) {
+	return sync.OnceValues(func() (T, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
+		defer cancel()
+		return download(ctx)
+	})
+}
+
+func optionsOf(r *velerov1.Restore) (restore.Options, error) {
+	spec := &r.Spec
+	options := restore.Options{
+		Name: r.Name, BackupName: spec.BackupName, VeleroNamespace: r.Namespace, NamespaceMapping: spec.NamespaceMapping,
+		Namespaces:       restore.Filter{Include: spec.IncludedNamespaces, Exclude: spec.ExcludedNamespaces},
+		Resources:        restore.Filter{Include: spec.IncludedResources, Exclude: spec.ExcludedResources},
+		ClusterResources: spec.IncludeClusterResources, WithoutSnapshots: !ptr.Deref(spec.RestorePVs, true),
+	}
+	written := spec.OrLabelSelectors
+	if spec.LabelSelector != nil {
+		written = []*metav1.LabelSelector{spec.LabelSelector}
+	}
+	for _, one := range written {
+		selector, err := metav1.LabelSelectorAsSelector(one)
+		if err != nil {
+			return options, err
+		}
+		options.Selectors = append(options.Selectors, selector)
+	}
+	return options, nil
+}
+
+func (s *run) judge(ctx context.Context, input *velero.RestoreItemActionExecuteInput, warn func(...any)) (result restore.Judgement) {
+	if kind := kinds.Named(input.Item.GetObjectKind().GroupVersionKind().Kind); kind == nil || kind.Role != kinds.Claim {
+		result.Allowed, result.Err = true, s.warnOfWorkload(ctx, input, warn)
+		return result
+	}
+	item, err := s.itemOf(ctx, input.Item)
 	if err != nil {
 		return restore.Judgement{Err: err}
 	}

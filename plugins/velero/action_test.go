@@ -56,7 +56,7 @@ func offline(t *testing.T) ask.Cluster {
 func newExecutor(t *testing.T, cluster ask.Cluster, mode string, info *backup.VolumeInfo) func(restoreName, spec string) (failure, logged string) {
 	logger, hook := logtest.NewNullLogger()
 	a := &action{log: logger, connect: func(*velerov1.Restore) (*connection, error) {
-		return &connection{cluster, func() (string, error) { return mode, nil }, func(context.Context) (*backup.Volumes, error) {
+		return &connection{cluster: cluster, mode: func() (string, error) { return mode, nil }, volumes: func(context.Context) (*backup.Volumes, error) {
 			if info == nil {
 				return nil, errors.New("the bucket is away")
 			}
@@ -155,5 +155,22 @@ func TestOutage(t *testing.T) {
 	asked := down.calls
 	if failure, logged := execute("nightly", dataMover); failure != "" || !strings.Contains(logged, "goes on unchecked") || down.calls != asked {
 		t.Errorf("the second item failed with %q, logged %q, and asked %d times", failure, logged, down.calls-asked)
+	}
+}
+
+func TestOutlooksAndWorkloadsOnlyWarn(t *testing.T) {
+	logger, hook := logtest.NewNullLogger()
+	a := &action{log: logger, connect: func(*velerov1.Restore) (*connection, error) {
+		return &connection{cluster: offline(t), mode: func() (string, error) { return "", nil }}, nil
+	}}
+	for text, want := range map[string]string{
+		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a, namespace: shop}, spec: {storageClassName: gone}}": "shop/a would stay Pending (ClassNotFound)",
+		`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: shop}, spec: {volumeClaimTemplates: [{metadata: {name: data},
+  spec: {volumeName: theirs, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}`: "shop/data-db-0 of StatefulSet/db would be denied (CrossTenantVolume)",
+	} {
+		item := kit.Parse[unstructured.Unstructured](t, text)
+		_, err := a.Execute(&velero.RestoreItemActionExecuteInput{Item: item, ItemFromBackup: item, Restore: &velerov1.Restore{}})
+		kit.Must(t, err)
+		kit.Contains(t, hook.LastEntry().Message, want)
 	}
 }

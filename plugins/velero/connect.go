@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/velero/backup"
 )
 
@@ -21,6 +22,7 @@ type connection struct {
 	// mode is that of the plugin's ConfigMap, or "" if there is none.
 	mode    func() (string, error)
 	volumes func(context.Context) (*backup.Volumes, error)
+	backup  func(context.Context, *makers.Table) (*backup.Backup, error)
 }
 
 func connect(restore *velerov1.Restore) (*connection, error) {
@@ -32,9 +34,11 @@ func connect(restore *velerov1.Restore) (*connection, error) {
 	cluster, clusterErr := ask.Online(config)
 	core, coreErr := corev1client.NewForConfig(config)
 	objects, objectsErr := dynamic.NewForConfig(config)
+	remote := backup.Remote{Client: objects, Namespace: restore.Namespace, Name: restore.Spec.BackupName}
 	return &connection{
 		cluster: cluster,
-		volumes: backup.Remote{Client: objects, Namespace: restore.Namespace, Name: restore.Spec.BackupName}.Volumes,
+		volumes: remote.Volumes,
+		backup:  remote.Read,
 		mode: func() (string, error) {
 			settings, err := common.GetPluginConfig(common.PluginKindRestoreItemAction, pluginName, core.ConfigMaps(restore.Namespace))
 			if settings == nil {

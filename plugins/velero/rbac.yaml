@@ -5,9 +5,11 @@ kind: ClusterRole
 metadata:
   name: claimcheck-velero
 rules:
-  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews], verbs: [create, inspect]}
+  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews], verbs: [create, inspect]}
   - {apiGroups: [""], resources: [persistentvolumes, persistentvolumeclaims], verbs: [get]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

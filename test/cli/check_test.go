@@ -201,7 +201,7 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	nobody := kit.Shell{T: t, Kubeconfig: kubeconfig}
 	kit.Contains(t, nobody.Expect(2, "kubectl", "claimcheck", "check", "-f", app), "--clusterrole=claimcheck-review")
 	kit.Contains(t, nobody.Expect(2, "kubectl", "claimcheck", "check", "-f", app, "--for", "bob"), "--clusterrole=claimcheck-inspect")
-	kit.Contains(t, nobody.Expect(2, "kubectl", "claimcheck", "classes"), `"list" on storageclasses`, "--storage-class")
+	kit.Contains(t, nobody.Expect(2, "kubectl", "claimcheck", "classes"), "--clusterrole=claimcheck-review")
 	kit.Contains(t, kit.Shell{T: t, Kubeconfig: "/absent"}.Expect(2, "kubectl", "claimcheck", "check", "-f", app), "no kubeconfig", "--state")
 
 	bare := &testenv.Environment{}
@@ -215,13 +215,13 @@ func TestOutput(t *testing.T) {
 	s, offline := kit.NewScene(t, env), kit.Shell{T: t}
 	const hostile = "x\x1b[2J\n::error::<a>%0A"
 	app := file(s, s.Claim("shop/"+hostile, "storageClassName: premium"), s.Claim("shop/fine", ""),
-		`{apiVersion: cdi.kubevirt.io/v1beta1, kind: DataVolume, metadata: {name: disk}}`)
+		`{apiVersion: example.com/v1, kind: Cache, metadata: {name: disk}, spec: {storageClass: premium}}`)
 	broken := kit.WriteFile(t, "broken.yaml", "a: b\n c: d")
 	run := func(status int, args ...string) string {
 		return offline.Expect(status, "kubectl", append([]string{"claimcheck", "check", "--state", kit.Path("artifacts/examples/cluster.yaml")}, args...)...)
 	}
 	table := run(2, "-f", broken, "-f", app)
-	kit.Contains(t, table, "broken.yaml:2: invalid YAML", "not checked:", "DataVolume disk", "2 claims: 1 allowed, 1 denied, 1 other object not checked, 1 error.")
+	kit.Contains(t, table, "broken.yaml:2: invalid YAML", "not checked:", "Cache/disk", "2 claims: 1 allowed, 1 denied, 1 other object not checked, 1 error.")
 	github := run(1, "-f", app, "-o", "github")
 	kit.Contains(t, github, "::error file="+app+",line=2,title=", "%250A")
 	kit.Lacks(t, table+github, "\x1b", "\n::error::")
@@ -239,7 +239,7 @@ func TestOutput(t *testing.T) {
 	kit.Contains(t, run(2, "-f", app, "-f", kit.WriteFile(t, "out.yaml", "Error: chart not found")), "out.yaml: there is no Kubernetes object")
 	kit.Contains(t, run(0, "-f", kit.WriteFile(t, "none.yaml", "{apiVersion: v1, kind: List, items: []}")), "No claims in the input")
 	kit.Contains(t, run(0, "-n", "free", "-f", file(s, "{apiVersion: v1, kind: Namespace, metadata: {name: free}}", s.Claim("/a", "storageClassName: standard"))), `note: namespace "free" is in no Tenant`)
-	kit.Contains(t, run(0, "-f", kit.WriteFile(t, "kustomization.yaml", "namespace: shop")), "not checked", "kubectl kustomize")
+	kit.Contains(t, run(0, "-f", kit.WriteFile(t, "kustomization.yaml", "namespace: shop")), "not checked", "with -k")
 	kit.Contains(t, run(2, "-f", file(s, s.TenantManifest("solar", "rules: [{enforce: {action: alow, storage: {}}}]"))), "spec.rules[0].enforce.action")
 	kit.Contains(t, run(2, "-f", app, "--as", "alice"), "use --for")
 	kit.Contains(t, offline.Expect(2, "kubectl", "claimcheck", "check", "-f", app, "--state", "-"), "did the dump fail")

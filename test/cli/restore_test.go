@@ -6,9 +6,13 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/engine"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
@@ -101,8 +105,8 @@ func TestPreflightOffline(t *testing.T) {
 	kit.Contains(t, crossed, "CrossTenantVolume", "1 claim in backup nightly")
 	kit.Lacks(t, crossed, "fix:")
 	kit.Contains(t, restore(1, "--state", mapTo("absent")), "MappedClassNotFound")
-	kit.Contains(t, restore(0), "the binding guard keeps")
-	kit.Contains(t, restore(0, "--include-namespaces", "lab"), "1 allowed", "resource modifiers")
+	kit.Contains(t, restore(1), "VolumeGuarded")
+	kit.Contains(t, restore(0, "--include-namespaces", "lab", "--policy-only"), "1 allowed", "resource modifiers")
 	kit.Contains(t, restore(2, "--include-namespaces", "lba"), `no namespace "lba"`)
 	kit.Contains(t, restore(2, "--namespace-mappings", "lab=shop"), "source:target")
 
@@ -111,4 +115,91 @@ func TestPreflightOffline(t *testing.T) {
 	for name, want := range map[string]string{"shop-nightly-7f3a": "allowed", "nightly": "VolumeNotGranted"} {
 		expect(s, offline.Results(append(nonAdmin, "--restore-name", name)...), map[string]string{"files": "allowed", "snapshot": "allowed", "moved": want})
 	}
+}
+
+func TestANonAdminRestoreOfALongNamespace(t *testing.T) {
+	s, offline := kit.NewScene(t, env), kit.Shell{T: t}
+	for _, namespace := range []string{"shop", strings.Repeat("n", 25), strings.Repeat("n", 26), strings.Repeat("n", 63)} {
+		state := file(s, "{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+", labels: {capsule.clastix.io/tenant: solar, storage-profile: restore}}}")
+		results := offline.Results("restore", "--backup", backUp(s), "--non-admin-restore", "monday-morning", s.Text("--namespace-mappings=shop@:"+namespace),
+			"--state", kit.Path("artifacts/examples/policies/restore/tenant.yaml"), "--state", state)
+		expect(s, results, map[string]string{"files": "allowed", "snapshot": "allowed", "moved": "allowed"})
+	}
+}
+
+func parseAs(s *kit.Scene, kind *kinds.Kind, text string) engine.Object {
+	object := kind.New()
+	kit.Must(s.T, yaml.UnmarshalStrict([]byte(s.Text(text)), object))
+	return object
+}
+
+func TestTheWholeRestoreCounts(t *testing.T) {
+	s := kit.NewScene(t, env)
+	shopWithQuota(s, "persistentvolumeclaims: 10")
+	b := kit.NewBackup(t)
+	b.Add(
+		s.Claim("shop@/data-db-0", "storageClassName: disk@"), s.Claim("shop@/lost", "storageClassName: gone"),
+		parseAs(s, kinds.StatefulSet, statefulSet(3, "1Gi")),
+		parseAs(s, kinds.ResourceQuota, "{apiVersion: v1, kind: ResourceQuota, metadata: {name: brought, namespace: shop@}, spec: {hard: {requests.storage: 3Gi}}}"),
+		parseAs(s, kinds.LimitRange, "{apiVersion: v1, kind: LimitRange, metadata: {name: l, namespace: shop@, labels: {part: limits}}, spec: {limits: [{type: PersistentVolumeClaim, min: {storage: 1Mi}}]}}"),
+	)
+	preflight := []string{"restore", "--backup", b.Write("")}
+	expectFates(s, bothWays(s, preflight...), map[string]string{"data-db-0": "Provisioned", "lost": "ClassNotFound", "data-db-1": "Provisioned", "data-db-2": "QuotaExceeded"})
+	kit.Contains(t, s.Admin().Expect(1, "kubectl", append([]string{"claimcheck"}, preflight...)...), "brought: requests.storage: 0 used, 3Gi added, 3Gi allowed; 1Gi more refused")
+	expectFates(s, bothWays(s, append(preflight, "--exclude-resources", "quota,pvc")...), map[string]string{"data-db-0": "Provisioned"})
+	expectFates(s, bothWays(s, append(preflight, "--include-resources", "persistentvolumeclaims")...), map[string]string{"data-db-0": "Provisioned", "lost": "ClassNotFound"})
+	expectFates(s, bothWays(s, append(preflight, "-l", "part=limits")...), map[string]string{})
+}
+
+func TestTheDataMoversOwnNeeds(t *testing.T) {
+	s := kit.NewScene(t, env)
+	withEveryKind(s)
+	s.Namespace("shop@", "")
+	s.Namespace("velero@", "")
+	s.Disks(kit.Provisioner, storagev1.VolumeBindingWaitForFirstConsumer)
+	s.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: velero@}, spec: {hard: {persistentvolumeclaims: 2}}}")
+	b := kit.NewBackup(t)
+	var infos []string
+	for _, name := range []string{"a-used", "b-idle", "c-third"} {
+		b.Add(s.Claim("shop@/"+name, "storageClassName: disk@, volumeName: "+name))
+		infos = append(infos, fmt.Sprintf(`{"pvName":%q,"backupMethod":"CSISnapshot","snapshotDataMoved":true}`, name))
+	}
+	b.Add(parseAs(s, kinds.Pod, `{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: shop@, labels: {app: a}},
+  spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: a-used}}]}}`))
+	preflight := []string{"restore", "--backup", b.Write(strings.Join(infos, ",")), "--velero-namespace", s.Text("velero@")}
+	expectFates(s, bothWays(s, preflight...), map[string]string{"a-used": "Provisioned", "b-idle": "NoConsumer", "c-third": "QuotaExceeded"})
+	expectFates(s, bothWays(s, append(preflight, "--or-selector", "app=b or app=a")...), map[string]string{"a-used": "Provisioned"})
+	expectFates(s, bothWays(s, append(preflight, "--restore-volumes=false")...), map[string]string{"a-used": "Provisioned", "b-idle": "Provisioned", "c-third": "Provisioned"})
+}
+
+func TestWhoMayCreateANamespaceBesideCapsule(t *testing.T) {
+	s, offline := kit.NewScene(t, env), kit.Shell{T: t}
+	tenant := s.TenantManifest("solar@", "owners: [{kind: User, name: alice}]")
+	capsule := func(administrator string) string {
+		return "{apiVersion: capsule.clastix.io/v1beta2, kind: CapsuleConfiguration, metadata: {name: default}, spec: {administrators: [" + administrator + "]}}"
+	}
+	restore := func(state ...any) string {
+		output, _ := offline.Try("kubectl", "claimcheck", "restore", "--backup", backUp(s), "--state", file(s, state...))
+		return output
+	}
+	refused := restore(tenant, capsule(""))
+	kit.Contains(t, refused, "RefusedByCluster", "spec.administrators", "its namespace cannot be created")
+	kit.Lacks(t, refused, "ALLOWED")
+	kit.Lacks(t, restore(tenant)+restore(tenant, capsule("{kind: ServiceAccount, name: 'system:serviceaccount:velero:velero'}")), "RefusedByCluster")
+
+	app := file(s, "{apiVersion: v1, kind: Namespace, metadata: {name: shop@, labels: {capsule.clastix.io/tenant: solar@}}}", s.Claim("shop@/data", ""))
+	offline.Run("kubectl", "claimcheck", "check", "-f", app, "--state", file(s, tenant, capsule("")), "--for", "alice")
+	kit.Contains(t, offline.Expect(1, "kubectl", "claimcheck", "check", "-f", app, "--state", file(s, tenant, capsule("")), "--for", "ci"), "RefusedByCluster")
+
+	// For the caller, the cluster itself is asked.
+	s.Apply(tenant)
+	s.Apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: capsule@}, spec: {
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [namespaces], resourceNames: [shop@]}]},
+  validations: [{expression: "false", message: only tenant owners}]}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: capsule@}, spec: {policyName: capsule@, validationActions: [Deny]}}`)
+	kit.Eventually(t, func() error {
+		output, _ := s.Admin().Try("kubectl", "claimcheck", "check", "-f", app)
+		return kit.Find(output, "only tenant owners; have an owner")
+	})
 }

@@ -59,7 +59,7 @@ func TestUnprivilegedUser(t *testing.T) {
 
 	// Bound in one namespace only, even "inspect" unlocks nothing.
 	for _, shell := range []kit.Shell{user, userWith(s, "claimcheck-inspect")} {
-		for _, extra := range []string{"user: bob", "trace: true", "assume: {}", "groups: [g]"} {
+		for _, extra := range []string{"user: bob", "assume: {}", "groups: [g]"} {
 			kit.Contains(t, shell.With(review(s, "DeviceClassReview", "{classNames: [a], "+extra+"}")).Expect(1, "kubectl", "create", "-f", "-"), "Forbidden", `"inspect"`)
 		}
 		kit.Lacks(t, shell.With(question).Run("kubectl", "create", "-f", "-", "-o", "yaml"), "wind")

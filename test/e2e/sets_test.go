@@ -37,7 +37,7 @@ func TestASetTellsATenantsUserNothingOfOthers(t *testing.T) {
 	const theirs = "{spec: {devices: {requests: [{name: a, exactly: {deviceClassName: theirs@}}]}}}"
 	kit.Contains(t, ask(0, "{outlook: true, items: [{device: {claim: "+theirs+", oldClaim: "+theirs+"}}]}"), "reason: Withheld")
 
-	for _, inspecting := range []string{"{trace: true, items: [{storage: {claim: {}}}]}", "{items: [{storage: {claim: {}}}, {device: {classNames: [a], user: bob}}]}"} {
+	for _, inspecting := range []string{"{assume: {}, items: [{storage: {claim: {}}}]}", "{items: [{storage: {claim: {}}}, {device: {classNames: [a], user: bob}}]}"} {
 		kit.Contains(t, ask(1, inspecting), `need the verb "inspect"`)
 	}
 	kit.Contains(t, ask(1, "{items: [{storage: {claim: {}}}, {}]}"), "spec.items[1]", "exactly one of storage and device")

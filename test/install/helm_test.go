@@ -47,6 +47,10 @@ func (r release) upgrade(values ...string) {
 // rollOut upgrades, and replaces the replica.
 func (r release) rollOut(values ...string) {
 	r.upgrade(values...)
+	r.restart()
+}
+
+func (r release) restart() {
 	kit.Must(r.T, r.RouteService(r.T.Context()))
 	if r.Server != nil {
 		r.Server.Kill()
@@ -97,7 +101,7 @@ func TestLifeCycle(t *testing.T) {
 	}
 	before := trust()
 	r.upgrade("webhooks.timeoutSeconds=7", "replicas=3")
-	if after := trust(); after != before || len(strings.Fields(before)) != 22 {
+	if after := trust(); after != before || len(strings.Fields(before)) != 24 {
 		t.Errorf("the upgrade changed the bundles, the paths or the Secret:\n%s\n%s", before, after)
 	}
 
@@ -210,7 +214,7 @@ func TestPlainManifest(t *testing.T) {
 	replica.Kill()
 	for _, mode := range []string{"--server-side=false", "--server-side=true"} {
 		s.Admin().Run("kubectl", "apply", mode, "-f", manifest)
-		if bundles := s.Admin().Run("kubectl", "get", registrations, "-o", "jsonpath={..caBundle} {..service.path}"); len(strings.Fields(bundles)) != 21 {
+		if bundles := s.Admin().Run("kubectl", "get", registrations, "-o", "jsonpath={..caBundle} {..service.path}"); len(strings.Fields(bundles)) != 23 {
 			t.Errorf("apply %s undid a bundle or a path: %s", mode, bundles)
 		}
 	}
@@ -225,4 +229,20 @@ func TestPlainManifest(t *testing.T) {
 
 	s.Admin().Run("kubectl", "delete", "--wait=false", "-f", manifest)
 	kit.Lacks(t, s.Admin().Run("kubectl", "get", registrations, "-o", "name"), "claimcheck")
+}
+
+// The test plays the kubelet, which mounts the chart's ConfigMap.
+func TestWarningsForAKindOfYourOwn(t *testing.T) {
+	r := newRelease(t)
+	r.Admin().Run("helm", "upgrade", "claimcheck", chart, "-n", testenv.Namespace, "--reuse-values", "--set-file", "claimMakers="+kit.Path("artifacts/examples/claim-maker.yaml"))
+	mounted := r.Admin().Run("kubectl", "get", "configmap", "claimcheck-claim-makers", "-n", testenv.Namespace, "-o", `jsonpath={.data.makers\.yaml}`)
+	r.ServerArgs = []string{"--claim-makers=" + kit.WriteFile(t, "makers.yaml", mounted)}
+	r.restart()
+	r.Apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: caches.example.com}, spec: {group: example.com, scope: Namespaced,
+  names: {kind: Cache, plural: caches}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)
+	cache := r.Text("{apiVersion: example.com/v1, kind: Cache, metadata: {name: hot, namespace: shop@}, spec: {disk: {size: 1Gi, class: other}}}")
+	kit.Eventually(t, func() error {
+		output, _ := r.Admin().With("---\n"+cache).Try("kubectl", "create", "--dry-run=server", "-f", "-")
+		return kit.Find(output, `Warning: PersistentVolumeClaim "hot-0" would be denied (StorageClassForbidden)`)
+	})
 }

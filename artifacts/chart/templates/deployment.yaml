@@ -20,6 +20,9 @@ spec:
       annotations:
         # The webhooks' paths get their secret once every Pod says that it can serve them.
         claimcheck.dev/secret-paths: "true"
+        {{- with .Values.claimMakers }}
+        claimcheck.dev/claim-makers: {{ sha256sum . }}
+        {{- end }}
     spec:
       serviceAccountName: claimcheck
       # No user ID is named, so that OpenShift can assign one.
@@ -79,6 +82,9 @@ spec:
             {{- else }}
             - --certificate-lifetime={{ .Values.certificates.lifetime }}
             {{- end }}
+            {{- if .Values.claimMakers }}
+            - --claim-makers=/claim-makers/makers.yaml
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -106,12 +112,21 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          {{- if $certManager }}
+          {{- if or $certManager .Values.claimMakers }}
           volumeMounts:
+            {{- if $certManager }}
             - {name: tls, mountPath: /tls, readOnly: true}
+            {{- end }}
+            {{- if .Values.claimMakers }}
+            - {name: claim-makers, mountPath: /claim-makers, readOnly: true}
+            {{- end }}
       volumes:
-        - name: tls
-          secret: {secretName: claimcheck-tls}
+        {{- if $certManager }}
+        - {name: tls, secret: {secretName: claimcheck-tls}}
+        {{- end }}
+        {{- if .Values.claimMakers }}
+        - {name: claim-makers, configMap: {name: claimcheck-claim-makers}}
+        {{- end }}
           {{- end }}
 ---
 apiVersion: policy/v1

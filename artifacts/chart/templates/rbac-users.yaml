@@ -7,7 +7,7 @@ metadata:
     {{- include "claimcheck.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
-  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews], verbs: [create]}
+  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews, claimoptionsreviews], verbs: [create]}
 ---
 # "inspect" reveals any Tenant's rules and any volume's owner. It counts only in a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -17,7 +17,7 @@ metadata:
   labels:
     {{- include "claimcheck.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews], verbs: [create, inspect]}
+  - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews, claimoptionsreviews], verbs: [create, inspect]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

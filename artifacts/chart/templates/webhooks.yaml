@@ -90,4 +90,7 @@ webhooks:
 {{- include "claimcheck.webhook" (dict "root" $ "stage" "observe" "key" $key "hook" $hook "plainPaths" $plainPaths) }}
 {{- end }}
 {{- end }}
+{{- if .Values.warnings.enabled }}
+{{- include "claimcheck.warning-webhook" . }}
+{{- end }}
 {{- end }}

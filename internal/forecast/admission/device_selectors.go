@@ -5,6 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/claimcheck/claimcheck/internal/forecast"
+	"github.com/claimcheck/claimcheck/pkg/expression"
 )
 
 // compileBudget is how many bytes of different expressions one review has compiled. That is far
@@ -36,20 +37,20 @@ func (s *selectorChecks) validate(selectors []resourcev1.DeviceSelector, path *f
 	return errs
 }
 
-func (s *selectorChecks) fault(expression string) string {
-	fault, known := s.faults[expression]
+func (s *selectorChecks) fault(text string) string {
+	fault, known := s.faults[text]
 	if known || s.spent > compileBudget {
 		return fault
 	}
-	if forecast.IsTame(expression) {
-		if err := forecast.Selectors().GetOrCompile(expression).Error; err != nil {
+	if expression.IsTame(text) {
+		if err := forecast.Selectors().GetOrCompile(text).Error; err != nil {
 			fault = err.Detail
 		}
 	}
 	if s.faults == nil {
 		s.faults = map[string]string{}
 	}
-	s.faults[expression] = fault
-	s.spent += len(expression)
+	s.faults[text] = fault
+	s.spent += len(text)
 	return fault
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/forecast"
 	"github.com/claimcheck/claimcheck/internal/state"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/expression"
 )
 
 // The allocator can take exponential time, so one claim, and all claims of one review, have a limit.
@@ -122,7 +123,7 @@ func (s *search) find(ctx context.Context, wanted *resourcev1.DeviceClaim, class
 func areTame(wanted *resourcev1.DeviceClaim) bool {
 	const mostBytes = 64 << 10
 	expressions := expressionsOf(forecast.Alternatives(wanted.Requests))
-	return len(strings.Join(expressions, "")) <= mostBytes && !slices.ContainsFunc(expressions, func(expression string) bool { return !forecast.IsTame(expression) })
+	return len(strings.Join(expressions, "")) <= mostBytes && !slices.ContainsFunc(expressions, func(text string) bool { return !expression.IsTame(text) })
 }
 
 // attempt is the search for one claim.

@@ -21,36 +21,40 @@ type Pods struct {
 	Name func(replica int32) string
 	// Selector finds the stored Pods, or is nil.
 	Selector *metav1.LabelSelector
+	// Notes say where the real Pods may differ.
+	Notes []string
+	// isBare is set for a Pod that no workload replaces.
+	isBare bool
 }
 
-// PodsOf describes no Pods for an object that is no workload.
-func PodsOf(workload engine.Object) Pods {
-	name := nameOf(workload)
+// podsOf describes no Pods for an object that is no workload.
+func podsOf(object engine.Object) Pods {
+	name := NameOf(object)
 	drawn := func(int32) string { return engine.GeneratedName(name + "-") }
 	drawnTwice := func(int32) string { return engine.GeneratedName(drawn(0) + "-") }
-	switch w := workload.(type) {
+	switch w := object.(type) {
 	case *corev1.Pod:
-		return Pods{&w.Spec, 1, func(int32) string { return name }, nil}
+		return Pods{Spec: &w.Spec, Count: 1, Name: func(int32) string { return name }, isBare: true}
 	case *appsv1.StatefulSet:
 		start := int64(cmp.Or(w.Spec.Ordinals, &appsv1.StatefulSetOrdinals{}).Start)
 		numbered := func(replica int32) string { return fmt.Sprintf("%s-%d", name, start+int64(replica)) }
-		return Pods{&w.Spec.Template.Spec, countOf(w.Spec.Replicas), numbered, w.Spec.Selector}
+		return Pods{Spec: &w.Spec.Template.Spec, Count: countOf(w.Spec.Replicas), Name: numbered, Selector: w.Spec.Selector}
 	case *appsv1.Deployment:
-		return Pods{&w.Spec.Template.Spec, countOf(w.Spec.Replicas), drawnTwice, w.Spec.Selector}
+		return Pods{Spec: &w.Spec.Template.Spec, Count: countOf(w.Spec.Replicas), Name: drawnTwice, Selector: w.Spec.Selector}
 	case *appsv1.ReplicaSet:
-		return Pods{&w.Spec.Template.Spec, countOf(w.Spec.Replicas), drawn, w.Spec.Selector}
+		return Pods{Spec: &w.Spec.Template.Spec, Count: countOf(w.Spec.Replicas), Name: drawn, Selector: w.Spec.Selector}
 	case *appsv1.DaemonSet:
-		return Pods{&w.Spec.Template.Spec, 1, drawn, w.Spec.Selector}
+		return Pods{Spec: &w.Spec.Template.Spec, Count: 1, Name: drawn, Selector: w.Spec.Selector}
 	case *batchv1.Job:
-		return Pods{&w.Spec.Template.Spec, parallelismOf(&w.Spec), drawn, w.Spec.Selector}
+		return Pods{Spec: &w.Spec.Template.Spec, Count: parallelismOf(&w.Spec), Name: drawn, Selector: w.Spec.Selector}
 	case *batchv1.CronJob:
-		return Pods{&w.Spec.JobTemplate.Spec.Template.Spec, parallelismOf(&w.Spec.JobTemplate.Spec), drawnTwice, nil}
+		return Pods{Spec: &w.Spec.JobTemplate.Spec.Template.Spec, Count: parallelismOf(&w.Spec.JobTemplate.Spec), Name: drawnTwice}
 	case *corev1.PodTemplate:
-		return Pods{&w.Template.Spec, 0, drawn, nil}
+		return Pods{Spec: &w.Template.Spec, Count: 0, Name: drawn}
 	case *corev1.ReplicationController:
-		return Pods{&cmp.Or(w.Spec.Template, &corev1.PodTemplateSpec{}).Spec, countOf(w.Spec.Replicas), drawn, &metav1.LabelSelector{MatchLabels: w.Spec.Selector}}
+		return Pods{Spec: &cmp.Or(w.Spec.Template, &corev1.PodTemplateSpec{}).Spec, Count: countOf(w.Spec.Replicas), Name: drawn, Selector: &metav1.LabelSelector{MatchLabels: w.Spec.Selector}}
 	default:
-		return Pods{&corev1.PodSpec{}, 0, drawn, nil}
+		return Pods{Spec: &corev1.PodSpec{}, Name: drawn}
 	}
 }
 

@@ -1,24 +1,40 @@
-// Package workload knows the claims that Kubernetes' controllers make.
+// Package workload knows the claims that controllers make for a workload and its Pods.
 package workload
 
 import (
 	"cmp"
-	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// The users that the controllers are, with kube-controller-manager's --use-service-account-credentials.
+// The users that Kubernetes' controllers are, with kube-controller-manager's --use-service-account-credentials.
 const (
 	statefulSetController     = "system:serviceaccount:kube-system:statefulset-controller"
 	EphemeralVolumeController = "system:serviceaccount:kube-system:ephemeral-volume-controller"
 	ResourceClaimController   = "system:serviceaccount:kube-system:resource-claim-controller"
+	scheduler                 = "system:kube-scheduler"
 )
+
+// Drawn stands for the part of a name that is drawn when the object is created.
+const Drawn = "xxxxx"
+
+// Workload is what an object makes controllers create.
+type Workload struct {
+	Namespace string
+	// Owner is the object, as "Kind/name".
+	Owner string
+	// Own are the claims that its own controller makes.
+	Own  []Claim
+	Pods []Pods
+	// Unforeseen says what else it may claim.
+	Unforeseen []string
+}
 
 // Claim is a claim that a controller will create.
 type Claim struct {
@@ -26,81 +42,90 @@ type Claim struct {
 	Controller string
 	// Owner is the workload, as "Kind/name".
 	Owner string
-	// Replicas is the number of Pods that each get such a claim, and NameOf gives its name for each, from 0.
+	// Replicas is the number of such claims, and NameOf gives the name of each, from 0.
 	Replicas int32
 	NameOf   func(replica int32) string
-	// Remade is set if each new Pod gets a new claim, so that the present one spares nothing.
+	// Remade is set if each new Pod or run gets a new claim, so that the present one spares nothing.
 	Remade bool
+	// Running is how many such Remade claims the stored workload has already.
+	Running int32
+	// Resized is set if the controller grows a stored claim to the workload's size.
+	Resized bool
+	// Partial is set if the controller fills in required fields that cannot be foreseen.
+	Partial bool
+	// Notes say where the real claim may differ.
+	Notes []string
 }
 
-// Claims returns the PersistentVolumeClaims of a workload's first Pod.
-func Claims(workload engine.Object) (claims []Claim) {
-	pods := PodsOf(workload)
-	add := func(controller, prefix, suffix string, meta *metav1.ObjectMeta, spec *corev1.PersistentVolumeClaimSpec) *corev1.PersistentVolumeClaim {
-		nameOf := func(replica int32) string { return prefix + pods.Name(replica) + suffix }
-		claim := &corev1.PersistentVolumeClaim{
-			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
-			ObjectMeta: metav1.ObjectMeta{Namespace: workload.GetNamespace(), Name: nameOf(0), Labels: maps.Clone(meta.Labels), Annotations: meta.Annotations},
-			Spec:       *spec,
-		}
-		added := Claim{Object: claim, Controller: controller, Owner: Describe(workload), Replicas: pods.Count, NameOf: nameOf}
-		_, isPod := workload.(*corev1.Pod)
-		added.Remade = controller == EphemeralVolumeController && !isPod
-		claims = append(claims, added)
-		return claim
+// New returns a workload that makes nothing yet.
+func New(object engine.Object) *Workload {
+	return &Workload{Namespace: object.GetNamespace(), Owner: Describe(object)}
+}
+
+// Of describes one of Kubernetes' own workloads.
+func Of(object engine.Object) *Workload {
+	w, pods := New(object), podsOf(object)
+	w.Pods = []Pods{pods}
+	set, isSet := object.(*appsv1.StatefulSet)
+	if !isSet {
+		return w
 	}
-	if set, ok := workload.(*appsv1.StatefulSet); ok {
-		for _, template := range set.Spec.VolumeClaimTemplates {
-			claim := add(statefulSetController, template.Name+"-", "", &template.ObjectMeta, &template.Spec)
-			for key, value := range cmp.Or(set.Spec.Selector, &metav1.LabelSelector{}).MatchLabels {
-				metav1.SetMetaDataLabel(&claim.ObjectMeta, key, value)
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		claim := w.VolumeClaim(&template.ObjectMeta, &template.Spec, statefulSetController, pods.Count, func(replica int32) string {
+			return template.Name + "-" + pods.Name(replica)
+		})
+		if selector := set.Spec.Selector; selector != nil && len(selector.MatchLabels) > 0 {
+			claim.Object.SetLabels(labels.Merge(template.Labels, selector.MatchLabels))
+		}
+		w.Own = append(w.Own, claim)
+	}
+	return w
+}
+
+// VolumeClaim returns the claims that the controller makes from a template.
+func (w *Workload) VolumeClaim(meta *metav1.ObjectMeta, spec *corev1.PersistentVolumeClaimSpec, controller string, replicas int32, nameOf func(int32) string) Claim {
+	object := &corev1.PersistentVolumeClaim{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: nameOf(0), Labels: meta.Labels, Annotations: meta.Annotations},
+		Spec:       *spec,
+	}
+	return Claim{Object: object, Controller: controller, Owner: w.Owner, Replicas: replicas, NameOf: nameOf}
+}
+
+// Claims returns those of the workload and its Pods, apart from the ClaimsByTemplate. With nil
+// classes, it leaves out those for extended resources too.
+func (w *Workload) Claims(classes DeviceClasses) []Claim {
+	claims := slices.Clone(w.Own)
+	for _, pods := range w.Pods {
+		for _, volume := range pods.Spec.Volumes {
+			if volume.Ephemeral == nil || volume.Ephemeral.VolumeClaimTemplate == nil {
+				continue
 			}
-		}
-	}
-	for _, volume := range pods.Spec.Volumes {
-		if volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil {
 			template := volume.Ephemeral.VolumeClaimTemplate
-			add(EphemeralVolumeController, "", "-"+volume.Name, &template.ObjectMeta, &template.Spec).OwnerReferences = ownedBy(pods.Name(0))
+			claim := w.VolumeClaim(&template.ObjectMeta, &template.Spec, EphemeralVolumeController, pods.Count, func(replica int32) string {
+				return pods.Name(replica) + "-" + volume.Name
+			})
+			claim.Object.SetOwnerReferences(ownedBy(pods.Name(0)))
+			claim.Remade, claim.Notes = !pods.isBare, pods.Notes
+			claims = append(claims, claim)
+		}
+		if claim, made := w.extendedClaim(pods, classes); made {
+			claims = append(claims, claim)
 		}
 	}
 	return claims
 }
 
 // Describe gives "Kind/name".
-func Describe(workload engine.Object) string {
-	return workload.GetObjectKind().GroupVersionKind().Kind + "/" + nameOf(workload)
+func Describe(object engine.Object) string {
+	return object.GetObjectKind().GroupVersionKind().Kind + "/" + NameOf(object)
 }
 
-func nameOf(workload engine.Object) string {
-	return cmp.Or(workload.GetName(), engine.GeneratedName(workload.GetGenerateName()))
-}
-
-// ClaimsByTemplate counts the claims that a workload's Pods get from each ResourceClaimTemplate.
-func ClaimsByTemplate(workload engine.Object) map[string]int64 {
-	pods, counts := PodsOf(workload), map[string]int64{}
-	for _, claim := range pods.Spec.ResourceClaims {
-		if name := claim.ResourceClaimTemplateName; name != nil {
-			counts[*name] += int64(pods.Count)
-		}
-	}
-	return counts
-}
-
-// FromTemplate returns the claim that the ResourceClaimController makes for a Pod.
-func FromTemplate(template *resourcev1.ResourceClaimTemplate) *resourcev1.ResourceClaim {
-	const pod = "xxxxx"
-	claim := &resourcev1.ResourceClaim{
-		TypeMeta: metav1.TypeMeta{APIVersion: resourcev1.SchemeGroupVersion.String(), Kind: "ResourceClaim"},
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: template.Namespace, GenerateName: pod + "-" + template.Name + "-", OwnerReferences: ownedBy(pod),
-			Labels: template.Spec.Labels, Annotations: maps.Clone(template.Spec.Annotations),
-		},
-		Spec: template.Spec.Spec,
-	}
-	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, "resource.kubernetes.io/pod-claim-name", template.Name)
-	return claim
+// NameOf returns the object's name, or one of the shape that Kubernetes will draw for it.
+func NameOf(object engine.Object) string {
+	return cmp.Or(object.GetName(), engine.GeneratedName(object.GetGenerateName()))
 }
 
 func ownedBy(pod string) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod, UID: "xxxxx", Controller: new(true), BlockOwnerDeletion: new(true)}}
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod, UID: Drawn, Controller: new(true), BlockOwnerDeletion: new(true)}}
 }

@@ -3,7 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
-	"sort"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,8 +21,10 @@ type application struct {
 	claim
 	// existing is the stored claim, if there is one that stays.
 	existing engine.Object
-	notes    []string
-	err      error
+	// resizes is set if a controller will grow it.
+	resizes bool
+	notes   []string
+	err     error
 
 	// request is the creation or update itself.
 	request *ask.Pending
@@ -36,7 +38,7 @@ type application struct {
 
 // prepare finds out what exists, and so which requests applying the claim would make.
 func (r *run) prepare(ctx context.Context, c claim) *application {
-	a := &application{claim: c}
+	a := &application{claim: c, notes: slices.Clone(c.Notes)}
 	kind := claims.Of(c.Object)
 	a.existing, a.err = r.lookUp(ctx, a)
 	switch {
@@ -53,7 +55,7 @@ func (r *run) prepare(ctx context.Context, c claim) *application {
 	if a.existing == nil {
 		a.request = creation
 		// A workload without new Pods makes no claim now, so quota and volumes do not matter.
-		creation.Count = a.count
+		creation.Count, creation.Complete = a.count, creation.Complete && !c.Partial
 		if a.count == 0 {
 			creation.Extent = reviewv1.Extent{PolicyOnly: true}
 		}
@@ -77,15 +79,19 @@ func (r *run) question(object engine.Object, controller string) *ask.Pending {
 	}}
 }
 
-// update leaves Kubernetes' admission out if no request would be sent. A controller never sends one.
+// update leaves Kubernetes' admission out if no request would be sent.
 func (r *run) update(a *application) (_ *ask.Pending, err error) {
-	updated := a.existing
+	updated := a.Update(a.existing)
 	if a.Controller == "" && !a.isStored {
 		if updated, err = claims.Of(a.Object).Apply(a.Object, a.existing); err != nil {
 			return nil, err
 		}
 	}
 	q := r.question(updated, "")
+	if a.Resized && updated != a.existing {
+		q, a.resizes = r.question(updated, a.Controller), true
+		q.Count = a.count
+	}
 	q.Update, q.Old = true, a.existing
 	q.Outlook = q.Outlook && a.earlier == nil
 	q.PolicyOnly = q.PolicyOnly || equality.Semantic.DeepEqual(updated, a.existing)
@@ -103,14 +109,14 @@ func (r *run) offspringOf(ctx context.Context, a *application) (*ask.Pending, er
 	if kind.IsSentForMutation(&engine.ClaimRequest{Object: a.Object}) {
 		template := r.question(a.Object, "")
 		template.Outlook = false
-		ask.Deploy{Reviewer: r.Cluster, Assume: r.input.assumeFor}.Ask(ctx, []*ask.Pending{template})
+		ask.Deploy{Reviewer: r.Cluster, Assume: r.assume}.Ask(ctx, []*ask.Pending{template})
 		if template.Err != nil {
 			return nil, template.Err
 		}
 		made, _ = kind.Offspring(template.Answer.Admitted)
 	}
 	q := r.question(made, controller)
-	q.Count = r.newPodsUsing[keyOf(a.Object)]
+	q.Count = r.newPodsUsing(a.Object)
 	if q.Count == 0 {
 		q.Extent = reviewv1.Extent{PolicyOnly: true}
 	}
@@ -119,7 +125,7 @@ func (r *run) offspringOf(ctx context.Context, a *application) (*ask.Pending, er
 
 // lookUp returns the stored claim, or nil. Of many replicas, it leaves the application with those
 // that are missing, which are the last ones.
-func (r *run) lookUp(ctx context.Context, a *application) (stored engine.Object, err error) {
+func (r *run) lookUp(ctx context.Context, a *application) (engine.Object, error) {
 	if a.isStored {
 		return a.Object, nil
 	}
@@ -129,16 +135,11 @@ func (r *run) lookUp(ctx context.Context, a *application) (stored engine.Object,
 	get := func(name string) (engine.Object, error) {
 		return r.Cluster.Get(ctx, kinds.Of(a.Object), a.Object.GetNamespace(), name)
 	}
-	stored, err = get(a.Object.GetName())
-	if stored == nil || a.count <= 1 {
-		return stored, err
+	if a.count <= 1 {
+		return get(a.Object.GetName())
 	}
-	existing := int32(sort.Search(int(a.count), func(i int) bool {
-		found, getErr := get(a.NameOf(a.replica + int32(i)))
-		err = cmp.Or(err, getErr)
-		return found == nil
-	}))
-	if existing == a.count {
+	stored, existing, err := a.Stored(a.replica, a.count, get)
+	if existing == a.count || existing == 0 {
 		return stored, err
 	}
 	a.claim = a.fromReplica(a.replica+existing, a.count-existing)

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
@@ -16,13 +17,16 @@ import (
 // Asker is who asks, of which cluster, and about whom.
 type Asker struct {
 	Cluster ask.Cluster
+	Makers  *makers.Table
+	// Options are those of the offline engine.
+	Options engine.Options
 	// Subject holds the user, the groups and the wish for a trace.
 	Subject  reviewv1.Inspection
 	Progress ask.Progress
 	Extent
 }
 
-// Extent is how much of the answer check and why give. The other commands ask about policy alone.
+// Extent is how much of the answer check, why and restore give. The other commands ask about policy alone.
 type Extent struct {
 	PolicyOnly, ServerDryRun bool
 }
@@ -37,29 +41,28 @@ type claim struct {
 	// A workload's claim stands for count replicas, of which the first has the position replica.
 	replica, count int32
 	series         *series
-	// running is the number of Pods that have such a Remade claim already.
-	running int32
 	// earlier is a manifest of the same claim that stands before this one in the input.
 	earlier engine.Object
 }
 
 // claimsOf returns the object if it is a claim, and else those that its first Pod implies.
-func claimsOf(object engine.Object, source manifest.Source) (found []claim) {
+func claimsOf(object engine.Object, source manifest.Source) []claim {
 	if kinds.Of(object).Role == kinds.Claim {
 		return []claim{{Claim: workload.Claim{Object: object}, source: source, count: 1}}
 	}
-	for _, implied := range workload.Claims(object) {
-		found = append(found, claim{Claim: implied, source: source, count: 1})
+	return implied(workload.Of(object).Claims(nil), source)
+}
+
+// implied returns the claims of a workload's first Pod.
+func implied(made []workload.Claim, source manifest.Source) (found []claim) {
+	for _, c := range made {
+		found = append(found, claim{Claim: c, source: source, count: 1})
 	}
 	return found
 }
 
 func (c *claim) result() report.Result {
-	name := c.Object.GetName()
-	if name == "" {
-		name = engine.GeneratedName(c.Object.GetGenerateName())
-	}
-	return report.Result{Kind: kinds.Of(c.Object).Name, Namespace: c.Object.GetNamespace(), Name: name, Source: c.source, Owner: c.Owner}
+	return report.Result{Kind: kinds.Of(c.Object).Name, Namespace: c.Object.GetNamespace(), Name: workload.NameOf(c.Object), Source: c.source, Owner: c.Owner}
 }
 
 // subjectFor returns the controller, or for "" the subject. Without mayInspect, the subject stands in for the controllers.

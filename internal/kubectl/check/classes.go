@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/kinds"
@@ -11,7 +13,8 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// Classes judges a claim for each class in the namespace. With no names, it takes all that exist.
+// Classes judges a claim for each class in the namespace. With no names, it takes all that exist or,
+// for a user who may not list them, those that are allowed.
 func (a *Asker) Classes(ctx context.Context, namespace string, storage, devices []string) (*report.Report, error) {
 	var results []report.Result
 	for _, named := range []struct {
@@ -20,8 +23,11 @@ func (a *Asker) Classes(ctx context.Context, namespace string, storage, devices 
 	}{{kinds.StorageClass, storage}, {kinds.DeviceClass, devices}} {
 		if len(storage)+len(devices) == 0 {
 			classes, err := a.Cluster.List(ctx, named.kind, "")
+			if apierrors.IsForbidden(err) {
+				return a.allowedClasses(ctx, namespace)
+			}
 			if err != nil {
-				return nil, fmt.Errorf("%w; or name the classes with --storage-class and --device-class", err)
+				return nil, err
 			}
 			for _, class := range classes {
 				named.names = append(named.names, class.GetName())

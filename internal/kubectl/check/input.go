@@ -19,7 +19,6 @@ import (
 	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
-	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // input holds the namespaces, volumes, classes, quotas and Tenants that come with the claims, and count
@@ -56,11 +55,7 @@ func (in *input) assumeFor(ctx context.Context, namespace string, questions []*a
 	if in.isEmpty() {
 		return nil, nil
 	}
-	objects := make([]engine.Object, len(questions))
-	for i, q := range questions {
-		objects[i] = q.Object
-	}
-	assume := claims.Assumptions(&in.objects, namespace, objects...)
+	assume := claims.Assumptions(&in.objects, namespace, ask.ObjectsOf(questions)...)
 	if slices.ContainsFunc(questions, seeksVolume) {
 		spare := in.spareVolumes()
 		for _, volume := range spare[:min(len(spare), mostSpareVolumes)] {

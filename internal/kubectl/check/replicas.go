@@ -5,7 +5,6 @@ import (
 
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // namedReplicas is how many of a StatefulSet's replicas are asked about one by one, since a volume
@@ -14,11 +13,7 @@ const namedReplicas = 100
 
 // fromReplica returns the claim for count replicas, of which the first has that position.
 func (c claim) fromReplica(replica, count int32) claim {
-	c.replica, c.count = replica, count
-	if replica > 0 {
-		c.Object = c.Object.DeepCopyObject().(engine.Object)
-		c.Object.SetName(c.NameOf(replica))
-	}
+	c.Object, c.replica, c.count = c.Replica(replica), replica, count
 	return c
 }
 
@@ -32,7 +27,7 @@ func withReplicas(first []claim) (all []claim) {
 		for _, c := range first {
 			switch left := c.Replicas - replica; {
 			case c.Remade && replica == 0:
-				all = append(all, c.fromReplica(0, max(0, c.Replicas-c.running)))
+				all = append(all, c.fromReplica(0, max(0, c.Replicas-c.Running)))
 			case c.Remade || left <= 0 && replica > 0:
 			case replica == namedReplicas:
 				all = append(all, c.fromReplica(replica, left))
@@ -76,7 +71,7 @@ func gather(applications []*application) []report.Result {
 		switch {
 		case a.series == nil:
 			results = append(results, result)
-		case a.existing != nil && a.series.grows && result.IsFine():
+		case a.existing != nil && !a.resizes && a.series.grows && result.IsFine():
 			// Only the claims that are still to come are of interest.
 		default:
 			results = a.series.add(results, a, result)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -19,10 +20,19 @@ type run struct {
 	report     *report.Report
 	input      *input
 	mayInspect bool
+	assume     ask.Assumer
+	// early are the questions of a restore, which come before all others.
+	early []*ask.Pending
 	// written has the claims and snapshots of the input.
 	written map[objectKey]engine.Object
-	// newPodsUsing counts, for a ResourceClaimTemplate, the claims that the input's workloads will get from it.
-	newPodsUsing map[objectKey]int32
+	// inInput finds any other object of the input. It may be nil.
+	inInput func(kind *kinds.Kind, namespace, name string) engine.Object
+	// uses are by the key of their ResourceClaimTemplate.
+	uses        map[objectKey]*templateUse
+	usesInOrder []*templateUse
+	// classes is made when a workload first needs it. unlistedClasses is the error that it met.
+	classes         workload.DeviceClasses
+	unlistedClasses error
 	// freed are the claims of the Pods that the input replaces.
 	freed []*ask.Pending
 }
@@ -34,7 +44,10 @@ func keyOf(object engine.Object) objectKey {
 }
 
 func (a *Asker) newRun(r *report.Report) *run {
-	return &run{Asker: a, report: r, input: newInput(a.Cluster), written: map[objectKey]engine.Object{}, newPodsUsing: map[objectKey]int32{}}
+	copied := *a
+	started := &run{Asker: &copied, report: r, input: newInput(a.Cluster), written: map[objectKey]engine.Object{}, uses: map[objectKey]*templateUse{}}
+	started.assume = started.input.assumeFor
+	return started
 }
 
 // dataSourceOf returns nil unless the input has the claim's data source.
@@ -87,16 +100,19 @@ func (r *run) learnPermissions(ctx context.Context, found []claim) (err error) {
 	if slices.ContainsFunc(found, func(c claim) bool { return c.Controller != "" || kinds.Of(c.Object) == kinds.ResourceClaimTemplate }) {
 		r.report.Note(`the claims that controllers will make were judged as yours: asking as a controller needs the verb "inspect"`)
 	}
-	r.input = newInput(r.Cluster)
+	if r.early == nil {
+		r.input = newInput(r.Cluster)
+		r.assume = r.input.assumeFor
+	}
 	return nil
 }
 
 func (r *run) ask(ctx context.Context, applications []*application) {
-	questions := slices.Clone(r.freed)
+	questions := slices.Concat(r.early, r.freed)
 	for _, a := range applications {
 		questions = append(questions, a.questions()...)
 	}
-	r.report.Quotas = ask.Deploy{Reviewer: r.Cluster, Assume: r.input.assumeFor, Progress: r.Progress}.Ask(ctx, questions)
+	r.report.Quotas = ask.Deploy{Reviewer: r.Cluster, Assume: r.assume, Progress: r.Progress}.Ask(ctx, questions)
 	r.input.doubtWhatWasLeftOut(questions)
 }
 

@@ -11,12 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
-	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -60,34 +58,57 @@ func (n *needs) addStored(object engine.Object, owner string) {
 }
 
 func (n *needs) addWorkload(ctx context.Context, object engine.Object) error {
-	pods, err := n.podsOf(ctx, object)
+	w, err := n.Makers.Workload(ctx, object, object, n.read)
+	if err != nil {
+		return err
+	}
+	n.nameTheUnforeseen(w, manifest.Source{})
+	pods, err := n.podsOf(ctx, object, w)
 	if err != nil {
 		return err
 	}
 	// A StatefulSet makes no Pod until its claims exist. Any other workload without Pods is judged by its template.
-	lasting := slices.DeleteFunc(claimsOf(object, manifest.Source{}), func(c claim) bool { return c.Remade && len(pods) > 0 || kinds.Of(object) == kinds.Pod })
-	for _, c := range withReplicas(lasting) {
+	lasting := w.Own
+	if len(pods) == 0 {
+		lasting = w.Claims(n.deviceClasses(ctx))
+	}
+	for _, c := range withReplicas(implied(lasting, manifest.Source{})) {
 		n.seen.Insert(keyOf(c.Object))
 		n.found = append(n.found, c)
 	}
 	if len(pods) == 0 {
-		return n.addReferences(ctx, object, nil)
+		return n.addReferences(ctx, w, nil)
 	}
 	for _, pod := range pods {
-		n.found = append(n.found, claimsOf(pod, manifest.Source{})...)
-		if err := n.addReferences(ctx, pod, pod.Status.ResourceClaimStatuses); err != nil {
+		err = cmp.Or(err, n.addPod(ctx, pod))
+	}
+	return err
+}
+
+func (n *needs) addPod(ctx context.Context, pod *corev1.Pod) error {
+	w, classes := workload.Of(pod), n.deviceClasses(ctx)
+	if made := pod.Status.ExtendedResourceClaimStatus; made != nil {
+		if err := n.addNamed(ctx, w, kinds.ResourceClaim, made.ResourceClaimName); err != nil {
 			return err
 		}
 	}
-	return nil
+	// Once it has a node, the scheduler has made that claim or has needed none.
+	if pod.Spec.NodeName != "" || pod.Status.ExtendedResourceClaimStatus != nil {
+		classes = nil
+	}
+	n.found = append(n.found, implied(w.Claims(classes), manifest.Source{})...)
+	return n.addReferences(ctx, w, pod.Status.ResourceClaimStatuses)
 }
 
-// podsOf returns a Pod itself, or those of a workload's Pods that have not ended.
-func (n *needs) podsOf(ctx context.Context, object engine.Object) (pods []*corev1.Pod, _ error) {
-	if pod, isPod := object.(*corev1.Pod); isPod {
-		return []*corev1.Pod{pod}, nil
+// podsOf returns a Pod itself, or those of a workload's Pods that have not ended. Those of a custom kind cannot be told.
+func (n *needs) podsOf(ctx context.Context, object engine.Object, w *workload.Workload) (pods []*corev1.Pod, _ error) {
+	switch object := object.(type) {
+	case *corev1.Pod:
+		return []*corev1.Pod{object}, nil
+	case *kinds.Custom:
+		return nil, nil
 	}
-	selector, err := metav1.LabelSelectorAsSelector(workload.PodsOf(object).Selector)
+	selector, err := metav1.LabelSelectorAsSelector(w.Pods[0].Selector)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +124,11 @@ func (n *needs) podsOf(ctx context.Context, object engine.Object) (pods []*corev
 
 // addReferences adds the claims that a Pod, or a workload's template, names. made are those that
 // the Pod has got from ResourceClaimTemplates.
-func (n *needs) addReferences(ctx context.Context, user engine.Object, made []corev1.PodResourceClaimStatus) (err error) {
-	spec := workload.PodsOf(user).Spec
+func (n *needs) addReferences(ctx context.Context, user *workload.Workload, made []corev1.PodResourceClaimStatus) (err error) {
+	var spec corev1.PodSpec
+	for _, pods := range user.Pods {
+		spec.Volumes, spec.ResourceClaims = append(spec.Volumes, pods.Spec.Volumes...), append(spec.ResourceClaims, pods.Spec.ResourceClaims...)
+	}
 	for _, volume := range spec.Volumes {
 		if source := volume.PersistentVolumeClaim; source != nil {
 			err = cmp.Or(err, n.addNamed(ctx, user, kinds.PersistentVolumeClaim, source.ClaimName))
@@ -124,34 +148,31 @@ func (n *needs) addReferences(ctx context.Context, user engine.Object, made []co
 	return err
 }
 
-func (n *needs) addNamed(ctx context.Context, user engine.Object, kind *kinds.Kind, name string) error {
+func (n *needs) addNamed(ctx context.Context, user *workload.Workload, kind *kinds.Kind, name string) error {
 	if !n.isNew(objectKey{kind.Name, n.namespace, name}) {
 		return nil
 	}
 	stored, err := n.need(ctx, user, kind, name)
 	if stored != nil {
-		n.addStored(stored, workload.Describe(user))
+		n.addStored(stored, user.Owner)
 	}
 	return err
 }
 
 // addFromTemplate judges the claim that the controller has not made, or not yet.
-func (n *needs) addFromTemplate(ctx context.Context, user engine.Object, name string) error {
+func (n *needs) addFromTemplate(ctx context.Context, user *workload.Workload, name string) error {
 	template, err := n.need(ctx, user, kinds.ResourceClaimTemplate, name)
 	if template != nil {
-		made, controller := claims.Of(template).Offspring(template)
-		n.found = append(n.found, claim{Claim: workload.Claim{Object: made, Controller: controller, Owner: workload.Describe(user), Remade: true}, count: 1})
+		n.found = append(n.found, fromTemplate(template, user, 1, manifest.Source{}))
 	}
 	return err
 }
 
 // need returns the object, or reports that it is missing.
-func (n *needs) need(ctx context.Context, user engine.Object, kind *kinds.Kind, name string) (engine.Object, error) {
+func (n *needs) need(ctx context.Context, user *workload.Workload, kind *kinds.Kind, name string) (engine.Object, error) {
 	stored, err := n.Cluster.Get(ctx, kind, n.namespace, name)
 	if stored == nil && err == nil {
-		result := report.Result{Kind: kind.Name, Namespace: n.namespace, Name: name, Owner: workload.Describe(user), Outcome: report.Missing}
-		result.Outlook = &reviewv1.Outlook{State: reviewv1.Stuck, Reason: reviewv1.OutlookClaimMissing, Message: "it does not exist, and nothing makes it; create it, or correct the name"}
-		n.report.Results = append(n.report.Results, result)
+		n.reportMissing(objectKey{kind.Name, n.namespace, name}, user.Owner, manifest.Source{})
 	}
 	return stored, err
 }

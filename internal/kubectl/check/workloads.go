@@ -2,15 +2,17 @@ package check
 
 import (
 	"context"
-	"math"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/claims"
-	"github.com/claimcheck/claimcheck/internal/forecast"
 	"github.com/claimcheck/claimcheck/internal/forecast/admission"
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
@@ -43,67 +45,67 @@ func (r *run) storedWorkloads(ctx context.Context, objects []manifest.Located) (
 }
 
 // claimsOfWorkload takes a nil stored for a new workload.
-func (r *run) claimsOfWorkload(ctx context.Context, located manifest.Located, stored engine.Object) ([]claim, error) {
+func (r *run) claimsOfWorkload(ctx context.Context, object, stored engine.Object, source manifest.Source) ([]claim, error) {
 	if set, exists := stored.(*appsv1.StatefulSet); exists {
-		if refusal := admission.CheckClaimTemplates(located.Object.(*appsv1.StatefulSet), set); refusal != nil {
-			result := report.Result{Kind: kinds.StatefulSet.Name, Namespace: set.Namespace, Name: set.Name, Source: located.Document.Source()}
+		if refusal := admission.CheckClaimTemplates(object.(*appsv1.StatefulSet), set); refusal != nil {
+			result := report.Result{Kind: kinds.StatefulSet.Name, Namespace: set.Namespace, Name: set.Name, Source: source}
 			result.Conclude(reviewv1.Verdict{Decision: *refusal}, nil)
 			r.report.Results = append(r.report.Results, result)
 		}
 	}
-	first := claimsOf(located.Object, located.Document.Source())
-	if stored != nil {
-		r.rollOutVolumes(first, stored)
+	written, rollout, err := r.Makers.Rollout(ctx, object, stored, r.read, r.deviceClasses(ctx))
+	if err != nil {
+		r.report.Errors = append(r.report.Errors, manifest.Problem{Source: source, Message: err.Error()})
+		return nil, nil
 	}
-	return withReplicas(first), r.rollOutDevices(ctx, located.Object, stored)
+	r.nameTheUnforeseen(written, source)
+	for _, old := range rollout.Freed {
+		r.free(old.Object, old.Replicas)
+	}
+	return withReplicas(implied(rollout.Claims, source)), r.countTemplates(ctx, written, rollout.Gained, source)
 }
 
-// rollOutVolumes lets the ephemeral volumes that stay as they are count only for added Pods, and frees the others.
-func (r *run) rollOutVolumes(written []claim, stored engine.Object) {
-	for _, old := range workload.Claims(stored) {
-		at := slices.IndexFunc(written, func(c claim) bool {
-			return c.Object.GetName() == old.Object.GetName() && forecast.AskAlike(c.Object, old.Object)
+func (r *run) nameTheUnforeseen(w *workload.Workload, source manifest.Source) {
+	unforeseen := slices.Compact(w.Unforeseen)
+	for _, pods := range w.Pods {
+		for name := range workload.ExtendedResources(pods.Spec) {
+			if r.unlistedClasses != nil && r.classes(name) == "" {
+				unforeseen = append(unforeseen, fmt.Sprintf("whether a DeviceClass serves %s cannot be told: %v", name, r.unlistedClasses))
+			}
+		}
+	}
+	if len(unforeseen) > 0 {
+		r.report.NotChecked = append(r.report.NotChecked, manifest.Problem{Source: source, Message: w.Owner + ": " + strings.Join(unforeseen, "; ")})
+	}
+}
+
+// deviceClasses lays the input's classes over the cluster's.
+func (r *run) deviceClasses(ctx context.Context) workload.DeviceClasses {
+	if r.classes == nil {
+		r.classes = workload.ServedBy(func() []*resourcev1.DeviceClass {
+			var stored []engine.Object
+			stored, r.unlistedClasses = r.Cluster.List(ctx, kinds.DeviceClass, "")
+			classes := slices.Collect(maps.Values(r.input.objects.DeviceClasses))
+			for _, class := range stored {
+				if r.input.objects.DeviceClasses[class.GetName()] == nil {
+					classes = append(classes, class.(*resourcev1.DeviceClass))
+				}
+			}
+			return classes
 		})
-		switch {
-		case !old.Remade:
-		case at >= 0:
-			written[at].running = old.Replicas
-		default:
-			r.free(old.Object, old.Replicas)
-		}
 	}
+	return r.classes
 }
 
-// rollOutDevices does the same for the claims that Pods get from ResourceClaimTemplates.
-func (r *run) rollOutDevices(ctx context.Context, written, stored engine.Object) error {
-	if r.PolicyOnly {
-		return nil
-	}
-	gained := workload.ClaimsByTemplate(written)
-	if stored != nil {
-		for name, count := range workload.ClaimsByTemplate(stored) {
-			gained[name] -= count
+// read finds what a workload refers to: in the input, or else in the cluster.
+func (r *run) read(ctx context.Context, kind *kinds.Kind, namespace, name string) (engine.Object, error) {
+	if r.inInput != nil {
+		if written := r.inInput(kind, namespace, name); written != nil {
+			return written, nil
 		}
 	}
-	for name, count := range gained {
-		key := objectKey{kinds.ResourceClaimTemplate.Name, written.GetNamespace(), name}
-		if count >= 0 {
-			r.newPodsUsing[key] = atMostInt32(int64(r.newPodsUsing[key]) + count)
-			continue
-		}
-		template, err := r.Cluster.Get(ctx, kinds.ResourceClaimTemplate, key.namespace, name)
-		if err != nil && !apierrors.IsForbidden(err) {
-			return err
-		}
-		if template != nil {
-			made, _ := claims.Of(template).Offspring(template)
-			r.free(made, atMostInt32(-count))
-		}
-	}
-	return nil
+	return r.Cluster.Get(ctx, kind, namespace, name)
 }
-
-func atMostInt32(n int64) int32 { return int32(min(n, math.MaxInt32)) }
 
 // free gives the quota of old Pods' claims back, before any claim is judged.
 func (r *run) free(claim engine.Object, count int32) {

@@ -25,14 +25,16 @@ func (o *options) asking(run func(context.Context, *check.Asker) (*report.Report
 	})
 }
 
-// addFiles adds the required flag -f.
+// addFiles adds the flags -f and -k, of which one is required.
 func (o *options) addFiles(command *cobra.Command, files *[]string, usage string) {
 	command.Flags().StringArrayVarP(files, "filename", "f", nil, usage)
 	cobra.CheckErr(command.MarkFlagFilename("filename", "yaml", "yml", "json"))
+	command.Flags().StringArrayVarP(&o.kustomizations, "kustomize", "k", nil, "A folder with a Kustomization to build. Repeatable.")
+	cobra.CheckErr(command.MarkFlagDirname("kustomize"))
 	command.Args = func(_ *cobra.Command, args []string) error {
 		switch {
-		case len(*files) == 0 || len(args) > 0:
-			return errors.New("name each file or folder with -f, or standard input with -f -")
+		case len(*files)+len(o.kustomizations) == 0 || len(args) > 0:
+			return errors.New("name each file or folder with -f, standard input with -f -, or a Kustomization with -k")
 		case slices.Contains(*files, "-") && slices.Contains(o.state, "-"):
 			return errors.New("only one of -f and --state can read standard input")
 		}
@@ -43,10 +45,11 @@ func (o *options) addFiles(command *cobra.Command, files *[]string, usage string
 func (o *options) checkCommand() *cobra.Command {
 	var files []string
 	command := &cobra.Command{
-		Use:   "check -f FILE|DIR|-",
+		Use:   "check (-f FILE|DIR|- | -k DIR)",
 		Short: "Would the claims in these manifests be admitted, and get their volumes and devices?",
 		Example: `  # Ask the cluster.
   kubectl claimcheck check -f deploy/
+  kubectl claimcheck check -k overlays/prod
   helm template shop ./chart | kubectl claimcheck check -n shop -f -
 
   # In a pipeline, without a cluster.
@@ -56,14 +59,18 @@ func (o *options) checkCommand() *cobra.Command {
 		}),
 	}
 	o.addFiles(command, &files, "A file, a folder with all below it, or - for standard input. Repeatable.")
-	o.addJudgingFlags(command)
-	command.Flags().BoolVar(&o.policyOnly, "policy-only", false, "Ask only about claimcheck's policy: no validation, limits, quota, dry run or outlook")
+	o.addDryRunFlag(command)
+	o.addVerdictFlags(command)
 	return command
 }
 
-// addJudgingFlags adds the flags that check and why share.
-func (o *options) addJudgingFlags(command *cobra.Command) {
+func (o *options) addDryRunFlag(command *cobra.Command) {
 	command.Flags().BoolVar(&o.serverDryRun, "server-dry-run", true, "Online, also send each claim as a dry run, for the cluster's other webhooks and policies")
+}
+
+// addVerdictFlags adds the flags of the commands that give the whole answer.
+func (o *options) addVerdictFlags(command *cobra.Command) {
+	command.Flags().BoolVar(&o.policyOnly, "policy-only", false, "Ask only about claimcheck's policy: no validation, limits, quota, dry run or outlook")
 	command.Flags().StringVar(&o.failOn, "fail-on", o.failOn, "What gives exit status 1: "+strings.Join(report.Thresholds, ", ")+". Each includes those before it")
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(report.Thresholds, cobra.ShellCompDirectiveNoFileComp)))
 }
@@ -75,8 +82,8 @@ func (o *options) classesCommand() *cobra.Command {
 		Short: "Which StorageClasses and DeviceClasses may I use in this namespace?",
 		Example: `  kubectl claimcheck classes -n shop
 
-  # Without the permission to list classes.
-  kubectl claimcheck classes -n shop --storage-class standard,premium --device-class solar-gpu`,
+  # Why not this one?
+  kubectl claimcheck classes -n shop --storage-class premium --explain`,
 		Args: cobra.NoArgs,
 		RunE: o.asking(func(ctx context.Context, asker *check.Asker) (*report.Report, error) {
 			return asker.Classes(ctx, o.namespace(), storage, devices)
@@ -85,6 +92,18 @@ func (o *options) classesCommand() *cobra.Command {
 	command.Flags().StringSliceVar(&storage, "storage-class", nil, "Ask only about these StorageClasses")
 	command.Flags().StringSliceVar(&devices, "device-class", nil, "Ask only about these DeviceClasses")
 	return command
+}
+
+func (o *options) volumesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "volumes",
+		Short:   "Which free volumes may a claim in this namespace name?",
+		Example: `  kubectl claimcheck volumes -n shop`,
+		Args:    cobra.NoArgs,
+		RunE: o.asking(func(ctx context.Context, asker *check.Asker) (*report.Report, error) {
+			return asker.Volumes(ctx, o.namespace())
+		}),
+	}
 }
 
 func (o *options) auditCommand() *cobra.Command {
@@ -117,7 +136,7 @@ func (o *options) diffCommand() *cobra.Command {
 func (o *options) testCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "test FILE|DIR...",
-		Short:   "Do these policy test cases give their expected verdicts?",
+		Short:   "Do these tests of policies and claim makers pass?",
 		Example: `  kubectl claimcheck test artifacts/examples/policies`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE: o.reporting(func(ctx context.Context, paths []string) (*report.Report, error) {
@@ -125,7 +144,7 @@ func (o *options) testCommand() *cobra.Command {
 			if err := problems.Err(); err != nil {
 				return nil, err
 			}
-			runner := &policytest.Runner{State: state, Options: o.engine, Explain: o.explain}
+			runner := &policytest.Runner{State: state, Makers: o.makers, Options: o.engine, Explain: o.explain}
 			return runner.Run(ctx, o.read(paths))
 		}),
 	}

@@ -20,7 +20,7 @@ func (o *options) asker() (*check.Asker, error) {
 	subject := reviewv1.Inspection{User: o.user, Groups: o.groups, Trace: o.explain}
 	extent := check.Extent{PolicyOnly: o.policyOnly, ServerDryRun: o.serverDryRun && len(o.state) == 0}
 	cluster, err := o.cluster()
-	return &check.Asker{Cluster: cluster, Subject: subject, Progress: o.progress(), Extent: extent}, err
+	return &check.Asker{Cluster: cluster, Makers: o.makers, Options: o.engine, Subject: subject, Progress: o.progress(), Extent: extent}, err
 }
 
 func (o *options) cluster() (ask.Cluster, error) {
@@ -44,8 +44,8 @@ func (o *options) cluster() (ask.Cluster, error) {
 		return nil, errors.New("--state holds no Tenant, Namespace, volume, class or claim; did the dump fail?")
 	}
 	// Other workloads tell only which Pods run already, so one that cannot be read counts as absent.
-	workloads, _ := manifest.Objects(documents, func(d *manifest.Document, kind *kinds.Kind) bool {
-		return !manifest.IsState(d, kind) && d.Mentions("claim")
+	workloads, _ := manifest.ObjectsWith(o.makers, documents, func(d *manifest.Document, kind *kinds.Kind) bool {
+		return !manifest.IsState(d, kind) && (kind != kinds.Pod || d.Mentions("claim") || d.MayClaim())
 	})
 	stored := manifest.Unlocated(append(objects, workloads...))
 	for _, object := range stored {

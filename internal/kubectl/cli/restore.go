@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/dynamic"
 
@@ -20,20 +22,22 @@ import (
 
 type restoreFlags struct {
 	restore.Options
-	filter       restore.Filter
-	path, remote string
-	mappings     []string
+	path, remote         string
+	mappings             []string
+	selector, orSelector string
+	nonAdmin, caFile     string
+	insecure             bool
 }
 
 func (o *options) restoreCommand() *cobra.Command {
 	var f restoreFlags
 	command := &cobra.Command{
 		Use:   "restore (--backup DIR|FILE | --from-backup NAME)",
-		Short: "Which claims of this Velero backup would be refused?",
+		Short: "Which claims of this Velero backup would be refused, or stay Pending?",
 		Example: `  kubectl claimcheck restore --from-backup shop-nightly --namespace-mappings shop:shop-copy
 
-  # With OADP.
-  kubectl claimcheck restore --from-backup shop-nightly --velero-namespace openshift-adp
+  # With OADP, as the NonAdminRestore "monday" would in namespace shop.
+  kubectl claimcheck restore --from-backup shop-nightly --non-admin-restore monday -n shop
 
   # Without a cluster.
   kubectl claimcheck restore --backup backups/shop-nightly --state cluster.yaml`,
@@ -46,32 +50,62 @@ func (o *options) restoreCommand() *cobra.Command {
 			if err != nil {
 				return nil, err
 			}
-			// Velero's default name ends in the time.
-			f.BackupName, f.Name = b.Name, cmp.Or(f.Name, b.Name+"-00000000000000")
-			predictor := &restore.Predictor{Cluster: asker.Cluster, Options: f.Options, Subject: asker.Subject}
+			if err := f.name(b, *o.connection.Namespace); err != nil {
+				return nil, err
+			}
+			predictor := &restore.Predictor{Cluster: asker.Cluster, Options: f.Options, Subject: asker.Subject, PolicyOnly: o.policyOnly}
 			predictor.Subject.User = cmp.Or(o.user, f.DefaultUser())
-			return asker.Restore(ctx, predictor, b, f.filter)
+			return asker.Restore(ctx, predictor, b)
 		}),
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.path, "backup", "", "The backup's folder, or its .tar.gz")
 	flags.StringVar(&f.remote, "from-backup", "", "The name of a backup to download through the cluster's Velero")
 	flags.StringSliceVar(&f.mappings, "namespace-mappings", nil, "As for Velero: source:target,...")
-	flags.StringSliceVar(&f.filter.Include, "include-namespaces", nil, "As for Velero")
-	flags.StringSliceVar(&f.filter.Exclude, "exclude-namespaces", nil, "As for Velero")
+	flags.StringSliceVar(&f.Namespaces.Include, "include-namespaces", nil, "As for Velero")
+	flags.StringSliceVar(&f.Namespaces.Exclude, "exclude-namespaces", nil, "As for Velero")
+	flags.StringSliceVar(&f.Resources.Include, "include-resources", nil, "As for Velero")
+	flags.StringSliceVar(&f.Resources.Exclude, "exclude-resources", nil, "As for Velero")
+	flags.StringVarP(&f.selector, "selector", "l", "", "As for Velero")
+	flags.StringVar(&f.orSelector, "or-selector", "", "As for Velero: selectors with \" or \" between them")
+	flags.BoolFunc("restore-volumes", "As for Velero", func(value string) error {
+		restores, err := strconv.ParseBool(value)
+		f.WithoutSnapshots = !restores
+		return err
+	})
 	flags.BoolFunc("include-cluster-resources", "As for Velero", func(value string) error {
 		include, err := strconv.ParseBool(value)
 		f.ClusterResources = &include
 		return err
 	})
 	flags.StringVar(&f.Name, "restore-name", "", "The restore's name, which the data mover's temporary claims start with. Default: the backup's.")
-	flags.StringVar(&f.VeleroNamespace, "velero-namespace", "velero", "Velero's namespace, which holds its service account and those claims")
+	flags.StringVar(&f.nonAdmin, "non-admin-restore", "", "The name of an OADP NonAdminRestore, from which the restore's name is derived")
+	flags.StringVar(&f.VeleroNamespace, "velero-namespace", "", "Velero's namespace, which holds its service account and those claims. Default: velero, or openshift-adp with --non-admin-restore.")
+	flags.StringVar(&f.caFile, "cacert", "", "As for Velero: a CA to trust when downloading the backup")
+	// This hides kubectl's flag of the same name, as in Velero: a careless store must not cost the cluster its check.
+	flags.BoolVar(&f.insecure, "insecure-skip-tls-verify", false, "As for Velero: do not check the certificate of the backup's store. The cluster's is still checked.")
+	o.addVerdictFlags(command)
+	command.MarkFlagsMutuallyExclusive("selector", "or-selector")
+	command.MarkFlagsMutuallyExclusive("restore-name", "non-admin-restore")
 	command.MarkFlagsOneRequired("backup", "from-backup")
 	command.MarkFlagsMutuallyExclusive("backup", "from-backup")
 	return command
 }
 
 func (f *restoreFlags) complete() error {
+	if f.nonAdmin != "" {
+		f.VeleroNamespace = cmp.Or(f.VeleroNamespace, "openshift-adp")
+	}
+	f.VeleroNamespace = cmp.Or(f.VeleroNamespace, "velero")
+	if written := f.selector + f.orSelector; written != "" {
+		for alternative := range strings.SplitSeq(written, " or ") {
+			selector, err := labels.Parse(alternative)
+			if err != nil {
+				return fmt.Errorf("the selector %q: %w", alternative, err)
+			}
+			f.Selectors = append(f.Selectors, selector)
+		}
+	}
 	if problems := validation.IsDNS1123Label(f.VeleroNamespace); len(problems) > 0 {
 		return fmt.Errorf("--velero-namespace %q: %s", f.VeleroNamespace, problems[0])
 	}
@@ -86,9 +120,26 @@ func (f *restoreFlags) complete() error {
 	return nil
 }
 
+// name gives the restore its name. A NonAdminRestore restores its own namespace, and no other.
+func (f *restoreFlags) name(b *backup.Backup, namespace string) error {
+	// Velero's default name ends in the time.
+	f.BackupName, f.Name = b.Name, cmp.Or(f.Name, b.Name+"-00000000000000")
+	if f.nonAdmin == "" {
+		return nil
+	}
+	if present := b.Namespaces(); namespace == "" && len(present) == 1 {
+		namespace = present[0]
+	}
+	if namespace == "" {
+		return errors.New("the backup has several namespaces; name that of the NonAdminRestore with -n")
+	}
+	f.Namespaces, f.Name = restore.Filter{Include: []string{namespace}}, restore.NonAdminName(f.Target(namespace), f.nonAdmin)
+	return nil
+}
+
 func (o *options) readBackup(ctx context.Context, f *restoreFlags) (*backup.Backup, error) {
 	if f.remote == "" {
-		return backup.Open(f.path)
+		return backup.Open(f.path, o.makers)
 	}
 	config, err := o.restConfig()
 	if err != nil {
@@ -99,5 +150,11 @@ func (o *options) readBackup(ctx context.Context, f *restoreFlags) (*backup.Back
 	if err != nil {
 		return nil, err
 	}
-	return backup.Remote{Client: client, Namespace: f.VeleroNamespace, Name: f.remote}.Read(ctx)
+	remote := backup.Remote{Client: client, Namespace: f.VeleroNamespace, Name: f.remote, InsecureSkipTLSVerify: f.insecure}
+	if f.caFile != "" {
+		if remote.CACert, err = os.ReadFile(f.caFile); err != nil {
+			return nil, fmt.Errorf("--cacert: %w", err)
+		}
+	}
+	return remote.Read(ctx, o.makers)
 }

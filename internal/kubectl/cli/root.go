@@ -14,6 +14,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	"github.com/claimcheck/claimcheck/internal/version"
@@ -23,14 +24,18 @@ import (
 // options are the flags that all commands share, and what one run gathers.
 type options struct {
 	genericiooptions.IOStreams
-	connection *genericclioptions.ConfigFlags
-	engine     engine.Options
-	state      []string
-	user       string
-	groups     []string
-	explain    bool
-	output     string
-	// These are the flags of check and why.
+	connection     *genericclioptions.ConfigFlags
+	engine         engine.Options
+	state          []string
+	makerFiles     []string
+	kustomizations []string
+	// makers is read from makerFiles before a command runs.
+	makers  *makers.Table
+	user    string
+	groups  []string
+	explain bool
+	output  string
+	// These are the flags of check, why and restore.
 	policyOnly, serverDryRun bool
 	failOn                   string
 
@@ -54,7 +59,7 @@ Exit status: 0 if all is allowed, 1 if something is denied or would stay Pending
 		Version:      version.String(),
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(o.checkCommand(), o.whyCommand(), o.classesCommand(), o.auditCommand(), o.diffCommand(), o.testCommand(), o.restoreCommand())
+	root.AddCommand(o.checkCommand(), o.whyCommand(), o.classesCommand(), o.volumesCommand(), o.auditCommand(), o.diffCommand(), o.testCommand(), o.restoreCommand())
 	o.addFlags(root)
 	root.SetIn(o.In)
 	root.SetOut(o.Out)
@@ -77,6 +82,7 @@ func (o *options) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	o.connection.AddFlags(flags)
 	flags.StringArrayVar(&o.state, "state", nil, "Work offline: this file or folder describes the cluster. Repeatable.")
+	flags.StringArrayVar(&o.makerFiles, "claim-makers", nil, "A file or folder of ClaimMakers, which say what custom kinds claim. Repeatable.")
 	flags.StringVar(&o.user, "for", "", "Ask about this user instead of yourself")
 	flags.StringArrayVar(&o.groups, "for-group", nil, "Ask about a member of this group. Repeatable.")
 	flags.BoolVar(&o.explain, "explain", false, "Show what became of every rule")
@@ -96,6 +102,10 @@ func (o *options) reporting(run func(ctx context.Context, args []string) (*repor
 		if !slices.Contains(report.Thresholds, o.failOn) {
 			return fmt.Errorf("--fail-on %s: must be one of %s", o.failOn, strings.Join(report.Thresholds, ", "))
 		}
+		var err error
+		if o.makers, err = manifest.ReadMakers(o.makerFiles, o.In); err != nil {
+			return err
+		}
 		r, err := run(command.Context(), args)
 		if err != nil {
 			return errors.Join(o.unread.Err(), err)
@@ -112,5 +122,9 @@ func (o *options) reporting(run func(ctx context.Context, args []string) (*repor
 func (o *options) read(paths []string) []*manifest.Document {
 	documents, problems := manifest.ReadSome(paths, o.In)
 	o.unread = append(o.unread, problems...)
+	for _, folder := range o.kustomizations {
+		built, problems := manifest.Kustomize(folder)
+		documents, o.unread = append(documents, built...), append(o.unread, problems...)
+	}
 	return documents
 }

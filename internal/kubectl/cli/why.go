@@ -8,15 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 )
-
-// shortNames are kubectl's.
-var shortNames = map[string]string{
-	"pvc": "persistentvolumeclaims", "po": "pods", "sts": "statefulsets", "deploy": "deployments",
-	"rs": "replicasets", "ds": "daemonsets", "cj": "cronjobs", "rc": "replicationcontrollers",
-}
 
 func (o *options) whyCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -25,7 +20,7 @@ func (o *options) whyCommand() *cobra.Command {
 		Example: `  kubectl claimcheck why pvc/uploads -n shop
   kubectl claimcheck why statefulset/db -n shop`,
 		RunE: o.reporting(func(ctx context.Context, args []string) (*report.Report, error) {
-			kind, name, err := parseTarget(args)
+			kind, name, err := parseTarget(args, o.makers)
 			if err != nil {
 				return nil, err
 			}
@@ -36,20 +31,20 @@ func (o *options) whyCommand() *cobra.Command {
 			return asker.Why(ctx, kind, o.namespace(), name)
 		}),
 	}
-	o.addJudgingFlags(command)
+	o.addDryRunFlag(command)
+	o.addVerdictFlags(command)
 	return command
 }
 
 // parseTarget takes what kubectl get takes and prints, such as "sts db" or "statefulset.apps/db".
-func parseTarget(args []string) (*kinds.Kind, string, error) {
+func parseTarget(args []string, table *makers.Table) (*kinds.Kind, string, error) {
 	written, name, _ := strings.Cut(strings.Join(args, "/"), "/")
 	if name == "" || strings.Contains(name, "/") {
 		return nil, "", errors.New("name one object as KIND/NAME, such as pvc/uploads or statefulset/db")
 	}
-	resource, _, _ := strings.Cut(strings.ToLower(written), ".")
 	var known []string
-	for _, kind := range kinds.WithRole(kinds.Claim, kinds.Workload) {
-		if strings.EqualFold(resource, kind.Name) || resource == kind.Resource || shortNames[resource] == kind.Resource {
+	for _, kind := range append(kinds.WithRole(kinds.Claim, kinds.Workload), table.Kinds()...) {
+		if kind.IsCalled(written) {
 			return kind, name, nil
 		}
 		known = append(known, strings.ToLower(kind.Name))

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	yamlv3 "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/apis/bounds"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -52,10 +52,7 @@ func makesClaims(apiVersion string) bool {
 }
 
 // IsCustom reports whether the document's group is not one of Kubernetes' own.
-func (d *Document) IsCustom() bool {
-	group := d.GroupVersionKind().Group
-	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
-}
+func (d *Document) IsCustom() bool { return kinds.IsCustomGroup(d.GroupVersionKind().Group) }
 
 // Object decodes a document of the kind.
 func (d *Document) Object(kind *kinds.Kind) (engine.Object, Problems) {
@@ -64,7 +61,8 @@ func (d *Document) Object(kind *kinds.Kind) (engine.Object, Problems) {
 	problems := d.decode(object, kind != kinds.CapsuleConfiguration && kind != kinds.VolumeSnapshot)
 	object.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(d.APIVersion, d.Kind))
 	object.SetManagedFields(nil)
-	if len(problems) == 0 && object.GetName() == "" && (kind.Role == kinds.State || object.GetGenerateName() == "") {
+	_, isCustom := object.(*kinds.Custom)
+	if len(problems) == 0 && !isCustom && object.GetName() == "" && (kind.Role == kinds.State || object.GetGenerateName() == "") {
 		problems = Problems{d.problemAt("metadata", fmt.Sprintf("the %s has no metadata.name", d.Kind))}
 	}
 	return object, problems
@@ -112,9 +110,17 @@ func Unlocated(located []Located) []engine.Object {
 }
 
 // Objects decodes the documents of known kinds that wanted accepts.
-func Objects(documents []*Document, wanted func(*Document, *kinds.Kind) bool) (objects []Located, problems Problems) {
+func Objects(documents []*Document, wanted func(*Document, *kinds.Kind) bool) ([]Located, Problems) {
+	return ObjectsWith(nil, documents, wanted)
+}
+
+// ObjectsWith is Objects, with the custom kinds that may make claims.
+func ObjectsWith(table *makers.Table, documents []*Document, wanted func(*Document, *kinds.Kind) bool) (objects []Located, problems Problems) {
 	for _, d := range documents {
 		kind, err := d.known()
+		if kind == nil && err == nil && table != nil {
+			kind = d.customKind(table)
+		}
 		if problem, ok := errors.AsType[Problem](err); ok {
 			problems = append(problems, problem)
 		}
@@ -138,7 +144,7 @@ func IsState(_ *Document, kind *kinds.Kind) bool {
 // DecodeClaim reads a claim that is part of another object. Its kind may be left out for a
 // PersistentVolumeClaim, and its apiVersion and name for any.
 func DecodeClaim(encoded []byte) (engine.Object, error) {
-	d := &Document{JSON: encoded, tree: func() *yamlv3.Node { return nil }}
+	d := &Document{JSON: encoded, tree: noTree}
 	if err := json.Unmarshal(encoded, &d.TypeMeta); err != nil {
 		return nil, errors.New("claim: must be an object")
 	}

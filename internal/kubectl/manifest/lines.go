@@ -50,3 +50,6 @@ func entry(node *yamlv3.Node, step string) (key, value *yamlv3.Node) {
 	}
 	return nil, nil
 }
+
+// noTree is for a document that stands in no file.
+func noTree() *yamlv3.Node { return nil }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -24,6 +25,7 @@ import (
 type Runner struct {
 	// State is what every suite has, beside its own.
 	State   []*manifest.Document
+	Makers  *makers.Table
 	Options engine.Options
 	Explain bool
 
@@ -42,7 +44,7 @@ type rule struct {
 	index  int
 }
 
-// Run runs every PolicyTest among the documents.
+// Run runs every PolicyTest, and the tests of every ClaimMaker, among the documents.
 func (r *Runner) Run(ctx context.Context, documents []*manifest.Document) (*report.Report, error) {
 	r.expected, r.reached = sets.New[rule](), sets.New[rule]()
 	r.byPath, r.engine = map[string]*layer{}, engine.New(nil, r.Options)
@@ -52,7 +54,13 @@ func (r *Runner) Run(ctx context.Context, documents []*manifest.Document) (*repo
 		byFile[d.File] = append(byFile[d.File], d)
 	}
 	siblings := map[string]*layer{}
+	hasMakers := false
 	for _, d := range documents {
+		if d.Kind == makers.Type.Kind {
+			hasMakers = true
+			r.runMaker(ctx, d)
+			continue
+		}
 		if d.Kind != suiteType.Kind && d.APIVersion != suiteType.APIVersion {
 			continue
 		}
@@ -61,8 +69,8 @@ func (r *Runner) Run(ctx context.Context, documents []*manifest.Document) (*repo
 		}
 		r.runSuite(ctx, d, siblings[d.File])
 	}
-	if len(siblings) == 0 {
-		return nil, fmt.Errorf("the input holds no %s of %s", suiteType.Kind, suiteType.APIVersion)
+	if len(siblings) == 0 && !hasMakers {
+		return nil, fmt.Errorf("the input holds no %s or %s of %s", suiteType.Kind, makers.Type.Kind, suiteType.APIVersion)
 	}
 	for _, unreached := range slices.SortedFunc(maps.Keys(r.expected.Difference(r.reached)), func(a, b rule) int {
 		return cmp.Or(strings.Compare(a.source.File, b.source.File), a.source.Line-b.source.Line, a.index-b.index)

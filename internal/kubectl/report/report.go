@@ -51,6 +51,8 @@ type Result struct {
 
 	reviewv1.Verdict
 	Classes []reviewv1.ClassVerdict `json:"classes,omitempty"`
+	// Volume describes a volume that may be claimed.
+	Volume *reviewv1.VolumeOption `json:"volume,omitempty"`
 	// Before is the decision under the Tenant as it is now.
 	Before *reviewv1.Decision `json:"before,omitempty"`
 	// Changes are what admission would change in the claim.

@@ -8,6 +8,11 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
 const indent = "    "
@@ -35,11 +40,25 @@ func (r *Result) cells() []string {
 	if r.Rule != nil && r.shown() == r.Outcome {
 		why = strings.TrimSpace(why + " by " + r.Rule.Describe())
 	}
-	cells := []string{strings.ToUpper(string(r.shown())), r.Kind, r.fullName(), r.Owner + r.Method, r.Source.String(), why}
+	cells := []string{strings.ToUpper(string(r.shown())), r.Kind, r.fullName(), r.Owner + r.Method + describeVolume(r.Volume), r.Source.String(), why}
 	for i := range cells {
 		cells[i] = Printable(cells[i])
 	}
 	return cells
+}
+
+func describeVolume(volume *reviewv1.VolumeOption) string {
+	if volume == nil {
+		return ""
+	}
+	parts := []string{volume.Capacity.String(), fmt.Sprintf("class %q", volume.StorageClassName)}
+	for _, mode := range volume.AccessModes {
+		parts = append(parts, string(mode))
+	}
+	if ptr.Deref(volume.VolumeMode, "") == corev1.PersistentVolumeBlock {
+		parts = append(parts, string(corev1.PersistentVolumeBlock))
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (r *Report) writeTable(out io.Writer, colour bool) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/server/controller"
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
+	"github.com/claimcheck/claimcheck/internal/state"
 	"github.com/claimcheck/claimcheck/internal/state/cluster"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -52,10 +53,10 @@ type Monitor struct {
 }
 
 // NewMonitor takes a client that can read any path as JSON. It must be called before the state runs.
-func NewMonitor(state *cluster.State, e *engine.Engine, client rest.Interface, metadataClient metadata.Interface) *Monitor {
-	m := &Monitor{state: state, client: client, metadata: metadataClient, tenants: newBrokenTenants(state.Tenants, e)}
+func NewMonitor(cached *cluster.State, e *engine.Engine, client rest.Interface, metadataClient metadata.Interface) *Monitor {
+	m := &Monitor{state: cached, client: client, metadata: metadataClient, tenants: newBrokenTenants(cached.Tenants, e)}
 	m.checks = controller.NewLoop("Cannot check the installation", m.check)
-	state.Webhooks.OnChange(func(string, *cluster.CapsuleWebhooks, *cluster.CapsuleWebhooks) { m.checks.Add(CapsuleClaimWebhook) })
+	cached.Webhooks.OnChange(func(string, *state.CapsuleWebhooks, *state.CapsuleWebhooks) { m.checks.Add(CapsuleClaimWebhook) })
 	return m
 }
 

@@ -87,8 +87,8 @@ func isOfKind(object engine.Object, kind *kinds.Kind) bool {
 	if object == nil {
 		return false
 	}
-	given := object.GetObjectKind().(*metav1.TypeMeta)
-	return given.Kind == kind.Name && slices.Contains(kind.APIVersions, given.APIVersion)
+	apiVersion, name := object.GetObjectKind().GroupVersionKind().ToAPIVersionAndKind()
+	return name == kind.Name && slices.Contains(kind.APIVersions, apiVersion)
 }
 
 // shareOfRequest finds the namespace at the start of an AdmissionReview, where kube-apiserver writes

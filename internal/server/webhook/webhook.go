@@ -2,7 +2,7 @@
 //
 // The path is /STAGE/RESOURCE/TOKEN. The stage is mutate, validate, or observe, which runs both,
 // changes and refuses nothing, and reports what it would have refused. The token shows that the
-// caller is kube-apiserver.
+// caller is kube-apiserver. /warn/workloads/TOKEN only warns.
 package webhook
 
 import (
@@ -23,6 +23,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/server/holds"
 	"github.com/claimcheck/claimcheck/internal/server/limit"
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
+	"github.com/claimcheck/claimcheck/internal/server/warner"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -53,6 +54,7 @@ type Config struct {
 	Tokens     Tokens
 	// Holder is nil if nothing is enforced.
 	Holder Holder
+	Warner warner.Warner
 	// ShareOf names the share of the limits that a namespace's requests take.
 	ShareOf func(namespace string) string
 	// Record must not block.
@@ -82,14 +84,14 @@ type route struct {
 
 type webhooks struct {
 	Config
-	limiter *limit.Limiter
+	limiter, warningLimiter *limit.Limiter
 	// routes are by "STAGE/RESOURCE".
 	routes map[string]route
 }
 
 // NewHandler serves every webhook.
 func NewHandler(config Config) http.Handler {
-	w := &webhooks{Config: config, limiter: limit.New(limits), routes: map[string]route{}}
+	w := &webhooks{Config: config, limiter: limit.New(limits), warningLimiter: limit.New(warningLimits), routes: map[string]route{}}
 	deciders := map[*kinds.Kind]decider{kinds.PersistentVolume: w.volume, kinds.Namespace: w.namespace, kinds.Tenant: w.tenant}
 	for _, kind := range claims.All() {
 		deciders[kind.API()] = w.claim
@@ -106,20 +108,27 @@ func (w *webhooks) ServeHTTP(writer http.ResponseWriter, incoming *http.Request)
 	stageName, rest, _ := strings.Cut(strings.TrimPrefix(incoming.URL.Path, "/"), "/")
 	resource, token, _ := strings.Cut(rest, "/")
 	route, known := w.routes[stageName+"/"+resource]
-	if !known || incoming.Method != http.MethodPost || !w.Tokens.Accepts(token) {
+	warns := stageName == warning.name && resource == "workloads"
+	if !known && !warns || incoming.Method != http.MethodPost || !w.Tokens.Accepts(token) {
 		// A stranger's body is not read, and its connection not kept.
 		writer.Header().Set("Connection", "close")
 		_ = http.NewResponseController(writer).SetReadDeadline(time.Now()) // Only a test's writer has none.
 		reject(writer, apierrors.NewUnauthorized("only kube-apiserver may call the webhooks"))
 		return
 	}
-	err := w.limiter.Serve(writer, incoming, limit.Share{FromBody: w.shareOfRequest}, func(writer http.ResponseWriter, body []byte) error {
-		return w.admit(incoming.Context(), writer, route, body)
-	})
+	var err error
+	if warns {
+		err = w.serveWarning(writer, incoming)
+	} else {
+		err = w.limiter.Serve(writer, incoming, limit.Share{FromBody: w.shareOfRequest}, func(writer http.ResponseWriter, body []byte) error {
+			return w.admit(incoming.Context(), writer, route, body)
+		})
+	}
 	if refused, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		reject(writer, refused)
 	}
-	if incoming.Context().Err() != nil {
+	// kube-apiserver shows nobody the error of a warning.
+	if incoming.Context().Err() != nil && !warns {
 		w.Tokens.Expose(token)
 	}
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 	"sync"
 )
@@ -66,4 +67,10 @@ func (i *index[Key, Value]) get(key Key) []Value {
 		i.groups[key] = group[Value]{g.values, true}
 	}
 	return g.values
+}
+
+func (i *index[Key, Value]) keys() []Key {
+	i.lock.Lock()
+	defer i.lock.Unlock()
+	return slices.Collect(maps.Keys(i.groups))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/state"
@@ -93,4 +94,22 @@ func (s *State) Shelved(ctx context.Context, shelf state.Shelf) ([]*corev1.Persi
 		}
 	}
 	return volumes, nil
+}
+
+// FreeVolumes implements state.Cluster.
+func (s *State) FreeVolumes(ctx context.Context, owner string) (volumes []*corev1.PersistentVolume, _ error) {
+	if err := s.volumes.await(ctx); err != nil {
+		return nil, err
+	}
+	for _, shelf := range s.freeVolumes.keys() {
+		if shelf.Owner == owner {
+			volumes = append(volumes, s.freeVolumes.get(shelf)...)
+		}
+	}
+	return volumes, nil
+}
+
+// AllDeviceClasses implements state.Cluster.
+func (s *State) AllDeviceClasses(ctx context.Context) ([]*resourcev1.DeviceClass, error) {
+	return s.deviceClasses.readAll(ctx)
 }

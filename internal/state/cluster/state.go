@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/internal/state"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -38,7 +39,7 @@ type State struct {
 
 	Namespaces     *Mirror[corev1.Namespace]
 	Tenants        *Mirror[engine.Policy]
-	Webhooks       *Mirror[CapsuleWebhooks]
+	Webhooks       *Mirror[state.CapsuleWebhooks]
 	storageClasses *Mirror[storagev1.StorageClass]
 	deviceClasses  *Mirror[resourcev1.DeviceClass]
 	configurations *Mirror[tenant.CapsuleConfiguration]

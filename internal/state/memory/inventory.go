@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/state"
@@ -61,6 +62,23 @@ func (v *view) Shelved(ctx context.Context, shelf state.Shelf) ([]*corev1.Persis
 	merged = append(merged, own...)
 	slices.SortFunc(merged, state.SmallestFirst)
 	return merged, err
+}
+
+func (v *view) FreeVolumes(ctx context.Context, owner string) (volumes []*corev1.PersistentVolume, err error) {
+	if v.base != nil {
+		volumes, err = v.base.FreeVolumes(ctx, owner)
+		volumes = slices.DeleteFunc(volumes, func(volume *corev1.PersistentVolume) bool { return v.objects.Volumes[volume.Name] != nil })
+	}
+	for shelf, own := range v.shelves() {
+		if shelf.ReservedFor == "" && shelf.Owner == owner {
+			volumes = append(volumes, own...)
+		}
+	}
+	return volumes, err
+}
+
+func (v *view) AllDeviceClasses(ctx context.Context) ([]*resourcev1.DeviceClass, error) {
+	return list(v.objects.DeviceClasses, v.base, func() ([]*resourcev1.DeviceClass, error) { return v.base.AllDeviceClasses(ctx) }, (*resourcev1.DeviceClass).GetName)
 }
 
 // Shelves groups the volumes that are not Bound.

@@ -4,14 +4,20 @@ package backup
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/gzip"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
+	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/apis/bounds"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -36,17 +42,31 @@ type Object struct {
 	Entry string
 }
 
-// kindsByFolder has the folders of the archive that are read.
-var kindsByFolder = func() map[string]*kinds.Kind {
-	folders := map[string]*kinds.Kind{}
-	for _, kind := range append(kinds.WithRole(kinds.Claim),
-		kinds.Namespace, kinds.PersistentVolume, kinds.StorageClass, kinds.DeviceClass, kinds.Tenant, kinds.StatefulSet) {
-		folders[kind.GroupResource()] = kind
+// Namespaces returns the names of those that the backup has, or has objects of.
+func (b *Backup) Namespaces() []string {
+	names := sets.New[string]()
+	for _, object := range b.Objects {
+		if kinds.Of(object.Object) == kinds.Namespace {
+			names.Insert(object.GetName())
+		}
+		names.Insert(object.GetNamespace())
 	}
-	return folders
-}()
+	return sets.List(names.Delete(""))
+}
 
-func (b *Backup) readArchive(compressed io.Reader) error {
+// folders maps those of the archive that are read to their kinds.
+type folders map[string]*kinds.Kind
+
+func foldersFor(table *makers.Table) folders {
+	read := folders{}
+	others := []*kinds.Kind{kinds.Namespace, kinds.PersistentVolume, kinds.StorageClass, kinds.DeviceClass, kinds.Tenant, kinds.ResourceQuota, kinds.LimitRange}
+	for _, kind := range slices.Concat(others, kinds.WithRole(kinds.Claim, kinds.Workload), table.Kinds()) {
+		read[kind.GroupResource()] = cmp.Or(read[kind.GroupResource()], kind)
+	}
+	return read
+}
+
+func (b *Backup) readArchive(compressed io.Reader, read folders) error {
 	unzipped, err := gzip.NewReader(bufio.NewReaderSize(compressed, 1<<20))
 	if err != nil {
 		return fmt.Errorf("not a Velero backup, which is a .tar.gz: %w", err)
@@ -65,7 +85,7 @@ func (b *Backup) readArchive(compressed io.Reader) error {
 			return fmt.Errorf("the entry %q has %d bytes; the limit is %d MiB", header.Name, header.Size, maxEntryBytes>>20)
 		}
 		name := strings.TrimPrefix(header.Name, "./")
-		kind := kindOf(name)
+		kind := read.kindOf(name)
 		if kind == nil && name != "metadata/version" {
 			continue
 		}
@@ -95,16 +115,20 @@ func (b *Backup) readArchive(compressed io.Reader) error {
 func damaged(err error) error { return fmt.Errorf("the archive is truncated or damaged: %w", err) }
 
 // kindOf takes the unversioned copy of each object, which is the one that a restore reads.
-func kindOf(entry string) *kinds.Kind {
+func (f folders) kindOf(entry string) *kinds.Kind {
 	rest, isResource := strings.CutPrefix(entry, "resources/")
 	folder, rest, _ := strings.Cut(rest, "/")
 	if isResource && strings.HasSuffix(rest, ".json") && (strings.HasPrefix(rest, "namespaces/") || strings.HasPrefix(rest, "cluster/")) {
-		return kindsByFolder[folder]
+		return f[folder]
 	}
 	return nil
 }
 
 func (b *Backup) add(kind *kinds.Kind, entry string, content []byte) error {
+	isPlain := kind.Role == kinds.Workload && !kinds.IsCustomGroup(kind.Best().Group)
+	if isPlain && !bytes.Contains(content, []byte("Claim")) && !workload.MentionsExtendedResource(content) {
+		return nil
+	}
 	if err := bounds.CheckQuantities(content, kind.New); err != nil {
 		return err
 	}

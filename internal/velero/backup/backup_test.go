@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/velero/backup"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
@@ -38,7 +39,7 @@ func TestBadArchives(t *testing.T) {
 		"a broken object":     {archiveWith(t, entry, claim[:50]), entry},
 		"a misplaced object":  {archiveWith(t, entry, `{"kind":"Pod"}`), "not a PersistentVolumeClaim"},
 	} {
-		if _, err := backup.Open(kit.WriteFile(t, "b.tar.gz", test.archive)); !strings.Contains(fmt.Sprint(err), test.want) {
+		if _, err := backup.Open(kit.WriteFile(t, "b.tar.gz", test.archive), &makers.Table{}); !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)
 		}
 	}
@@ -52,7 +53,7 @@ func TestMethodsWithoutAVolumeInfo(t *testing.T) {
 	} {
 		archive := kit.WriteFile(t, "b.tar.gz", archiveWith(t, entry, claim))
 		kit.Must(t, os.WriteFile(filepath.Join(filepath.Dir(archive), file), kit.Gzip(t, test.content), 0o600))
-		b, err := backup.Open(archive)
+		b, err := backup.Open(archive, &makers.Table{})
 		kit.Must(t, err)
 		if got := b.Volumes.Info(b.Objects[0].Object.(*corev1.PersistentVolumeClaim)).BackupMethod; got != test.want {
 			t.Errorf("%s: got %q", file, got)
@@ -64,7 +65,7 @@ func TestMethodsWithoutAVolumeInfo(t *testing.T) {
 func FuzzEntry(f *testing.F) {
 	f.Add(claim)
 	f.Fuzz(func(t *testing.T, content string) {
-		b, err := backup.Open(kit.WriteFile(t, "b.tar.gz", archiveWith(t, entry, content)))
+		b, err := backup.Open(kit.WriteFile(t, "b.tar.gz", archiveWith(t, entry, content)), &makers.Table{})
 		if err == nil && b.Objects[0].GetObjectKind().GroupVersionKind().Kind != "PersistentVolumeClaim" {
 			t.Errorf("read %+v", b.Objects[0])
 		}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 )
 
 // record is the part of Velero's Backup object that is read.
@@ -20,7 +22,7 @@ type record struct {
 }
 
 // Open reads a backup's folder, or its archive and the files beside it.
-func Open(path string) (*Backup, error) {
+func Open(path string, table *makers.Table) (*Backup, error) {
 	archive := path
 	if info, err := os.Stat(path); err != nil {
 		return nil, err
@@ -37,7 +39,7 @@ func Open(path string) (*Backup, error) {
 			return os.Open(archive)
 		}
 		return os.Open(stem + f.suffix)
-	})
+	}, table)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", archive, err)
 	}

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -21,9 +22,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 )
 
-const signingTimeout = 30 * time.Second
+const (
+	signingTimeout = 30 * time.Second
+	// retryGrace is how long Velero gets to mend a DownloadRequest that it has worked on in vain.
+	retryGrace = 2 * time.Second
+)
 
 var velero = schema.GroupVersion{Group: "velero.io", Version: "v1"}
 
@@ -31,15 +38,18 @@ var velero = schema.GroupVersion{Group: "velero.io", Version: "v1"}
 type Remote struct {
 	Client          dynamic.Interface
 	Namespace, Name string
+	// CACert is trusted for the download, beside the system's and the storage location's own.
+	CACert                []byte
+	InsecureSkipTLSVerify bool
 }
 
 // Read downloads the backup.
-func (r Remote) Read(ctx context.Context) (*Backup, error) {
+func (r Remote) Read(ctx context.Context, table *makers.Table) (*Backup, error) {
 	open, phase, err := r.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b, err := read(r.Name, open)
+	b, err := read(r.Name, open, table)
 	if err != nil {
 		return nil, fmt.Errorf("backup %q: %w", r.Name, err)
 	}
@@ -79,8 +89,7 @@ func (r Remote) get(ctx context.Context, resource schema.GroupVersionResource, n
 	return json.Unmarshal(encoded, into)
 }
 
-// httpClient also trusts the storage location's own CA.
-func (r Remote) httpClient(ctx context.Context, locationName string) (*http.Client, error) {
+func (r Remote) locationCA(ctx context.Context, locationName string) ([]byte, error) {
 	var location struct {
 		Spec struct {
 			ObjectStorage struct {
@@ -98,15 +107,27 @@ func (r Remote) httpClient(ctx context.Context, locationName string) (*http.Clie
 		if err := r.get(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), ref.Name, &secret); err != nil {
 			return nil, fmt.Errorf("reading the storage location's CA: %w", err)
 		}
-		storage.CACert = secret.Data[ref.Key]
+		return secret.Data[ref.Key], nil
+	}
+	return storage.CACert, nil
+}
+
+func (r Remote) httpClient(ctx context.Context, locationName string) (*http.Client, error) {
+	// Most stores need no CA of their own, so a user who may not read it can still try.
+	locationCA, err := r.locationCA(ctx, locationName)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
 	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		return nil, err
 	}
-	roots.AppendCertsFromPEM(storage.CACert)
+	roots.AppendCertsFromPEM(locationCA)
+	if len(r.CACert) > 0 && !roots.AppendCertsFromPEM(r.CACert) {
+		return nil, errors.New("--cacert holds no certificate in PEM")
+	}
 	return &http.Client{Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots},
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots, InsecureSkipVerify: r.InsecureSkipTLSVerify},
 		TLSHandshakeTimeout: signingTimeout, ResponseHeaderTimeout: signingTimeout, DisableCompression: true, DisableKeepAlives: true,
 	}}, nil
 }
@@ -125,6 +146,9 @@ func (r Remote) download(ctx context.Context, client *http.Client, f file) (io.R
 	}
 	response, err := client.Do(request)
 	// The URL is a credential, so errors leave it out.
+	if failure, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, fmt.Errorf("downloading from %s: %w; name its CA with --cacert", request.URL.Host, failure)
+	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("downloading from %s: %w", request.URL.Host, failure.Err)
 	}
@@ -162,13 +186,28 @@ func (r Remote) sign(ctx context.Context, f file) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var answered struct{ Status struct{ DownloadURL string } }
-	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, signingTimeout, false, func(ctx context.Context) (bool, error) {
-		err := r.get(ctx, requests, created.GetName(), &answered)
-		return answered.Status.DownloadURL != "", err
-	})
-	if err != nil {
-		return "", fmt.Errorf("the Velero server in namespace %q has not answered a DownloadRequest: %w", r.Namespace, err)
+	return r.awaitURL(ctx, requests, created.GetName())
+}
+
+func (r Remote) awaitURL(ctx context.Context, requests schema.GroupVersionResource, name string) (string, error) {
+	var answered struct {
+		Status struct{ DownloadURL, Expiration, Phase, Message string }
 	}
-	return answered.Status.DownloadURL, nil
+	status, untouched := &answered.Status, time.Now()
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, signingTimeout, false, func(ctx context.Context) (bool, error) {
+		err := r.get(ctx, requests, name, &answered)
+		// Velero sets the expiration whenever it works on a request, and tells of a failure only in its log.
+		if status.Expiration == "" {
+			untouched = time.Now()
+		}
+		return status.DownloadURL != "" || status.Phase == "Failed" || time.Since(untouched) > retryGrace, err
+	})
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("the Velero server in namespace %q has not answered a DownloadRequest: %w", r.Namespace, err)
+	case status.DownloadURL == "":
+		return "", fmt.Errorf("the Velero server could not sign the DownloadRequest %s/%s: %s", r.Namespace, name,
+			cmp.Or(status.Message, "see its log, and whether the storage location is available"))
+	}
+	return status.DownloadURL, nil
 }

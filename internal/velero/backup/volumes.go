@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
 	corev1 "k8s.io/api/core/v1"
@@ -64,6 +66,11 @@ func (v *Volumes) Info(claim *corev1.PersistentVolumeClaim) VolumeInfo {
 	default:
 		return VolumeInfo{}
 	}
+}
+
+// HasCSISnapshots reports whether any volume was saved through CSI. v may be nil.
+func (v *Volumes) HasCSISnapshots() bool {
+	return v != nil && slices.ContainsFunc(slices.Collect(maps.Values(v.ByName)), func(info *VolumeInfo) bool { return info.BackupMethod == CSISnapshot })
 }
 
 // readVolumes returns nil if there is none of the files.

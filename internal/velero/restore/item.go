@@ -1,4 +1,3 @@
-// Package restore predicts the requests that a Velero restore makes for a claim, and their verdicts.
 package restore
 
 import (
@@ -16,25 +15,6 @@ import (
 	"github.com/claimcheck/claimcheck/internal/velero/backup"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
-
-// dataMoverLabel is the selector by which the data mover reserves the volume that it will make.
-const dataMoverLabel = "velero.io/dynamic-pv-restore"
-
-// Options are those of the restore.
-type Options struct {
-	Name, BackupName, VeleroNamespace string
-	NamespaceMapping                  map[string]string
-	// ClusterResources is --include-cluster-resources, if it is given.
-	ClusterResources *bool
-}
-
-// RestoresVolumes is false if Velero will not look at any PersistentVolume.
-func (o *Options) RestoresVolumes() bool { return o.ClusterResources == nil || *o.ClusterResources }
-
-// Target returns the namespace that a backed-up one is restored into.
-func (o *Options) Target(namespace string) string {
-	return cmp.Or(o.NamespaceMapping[namespace], namespace)
-}
 
 // Item is a claim or template as a plugin sees it: after Velero's own actions, in its source namespace.
 type Item struct {
@@ -54,14 +34,14 @@ func (o *Options) prepare(stored *corev1.PersistentVolumeClaim, info backup.Volu
 	} {
 		delete(claim.Annotations, annotation)
 	}
-	if class := claim.Spec.StorageClassName; class != nil && *class != "" {
-		*class = cmp.Or(classMapping[*class], *class)
-	}
+	mapClass(claim, classMapping)
 	if info.BackupMethod != backup.CSISnapshot {
 		return claim
 	}
 	claim.Spec.VolumeName = ""
-	if info.SnapshotDataMoved {
+	if o.WithoutSnapshots {
+		claim.Spec.DataSource, claim.Spec.DataSourceRef = nil, nil
+	} else if info.SnapshotDataMoved {
 		selector := cmp.Or(claim.Spec.Selector, &metav1.LabelSelector{})
 		selector.MatchLabels = labels.Merge(selector.MatchLabels, labels.Set{dataMoverLabel: labelValue(o.Target(claim.Namespace) + "." + claim.Name + ".xxxxx")})
 		claim.Spec.Selector = selector

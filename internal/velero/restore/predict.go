@@ -3,30 +3,18 @@ package restore
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/state/memory"
-	"github.com/claimcheck/claimcheck/internal/velero/backup"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
-	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
-)
-
-// The ways in which a claim gets its volume back.
-const (
-	methodUnbound        = "unbound"
-	methodReprovisioned  = "re-provisioned"
-	methodRetained       = "retained volume"
-	methodExisting       = "existing volume"
-	methodNativeSnapshot = "native snapshot"
-	methodFileSystem     = "file-system backup"
-	methodCSISnapshot    = "CSI snapshot"
-	methodDataMover      = "data mover"
 )
 
 // Predictor judges the items of one restore.
@@ -34,8 +22,14 @@ type Predictor struct {
 	Cluster ask.Cluster
 	Options
 	// Subject is Velero. Without a user, it is whoever asks.
-	Subject reviewv1.Inspection
-	// created are the namespaces and classes that the restore will have made by then.
+	Subject    reviewv1.Inspection
+	PolicyOnly bool
+	// IsUsed reports whether a restored Pod will mount a backed-up claim. Without it, all count as used.
+	IsUsed func(claim engine.Object) bool
+
+	// clearsVolumeNames is set if Velero's CSI action takes every claim's volumeName out.
+	clearsVolumeNames bool
+	// created is what the restore makes. Its quotas and limit ranges come only after its claims.
 	created memory.Objects
 }
 
@@ -47,6 +41,8 @@ type Judgement struct {
 	claims.Answer
 	// Exists is set for an item that Velero will leave as it is, and that is therefore not judged.
 	Exists bool
+	// OfTemporaryClaim is set if what is refused is the data mover's own claim.
+	OfTemporaryClaim bool
 	// Err is set in place of a verdict if it cannot be told.
 	Err   error
 	Notes []string
@@ -54,149 +50,157 @@ type Judgement struct {
 	Fix string
 }
 
-func (j *Judgement) note(text string) { j.Notes = append(j.Notes, text) }
-
-// Judge asks about each request that Velero will make for the item, up to the first denial.
-func (p *Predictor) Judge(ctx context.Context, item Item) Judgement {
-	object := submitted(&p.Options, item.Object)
-	result := Judgement{Kind: kinds.Of(object).Name, Namespace: object.GetNamespace(), Name: object.GetName()}
-	answer, err := p.judge(ctx, object, item, &result)
-	result.Err = err
-	if err == nil {
-		result.Answer = answer.Answer
-	}
-	return result
+func (j *Judgement) note(format string, args ...any) {
+	j.Notes = append(j.Notes, fmt.Sprintf(format, args...))
 }
 
-func (p *Predictor) judge(ctx context.Context, object engine.Object, item Item, result *Judgement) (answer ask.Answer, _ error) {
+// plan is the creations that Velero will make for an item, as questions.
+type plan struct {
+	Judgement
+	item Item
+	// volume is the one that the restore creates for the claim, or nil.
+	volume *corev1.PersistentVolume
+	// mappedClass is the class that the ConfigMap gives the claim, if it gives one.
+	mappedClass string
+	// creation is nil if nothing is to be asked. temporary is the data mover's own claim.
+	creation, temporary *ask.Pending
+}
+
+func (planned *plan) questions() []*ask.Pending {
+	return slices.DeleteFunc([]*ask.Pending{planned.creation, planned.temporary}, func(q *ask.Pending) bool { return q == nil })
+}
+
+// Judge is for a restore that is under way, whose earlier items exist. It is not safe for concurrent use.
+func (p *Predictor) Judge(ctx context.Context, item Item) Judgement {
+	planned := p.plan(ctx, item)
+	p.created = memory.Objects{}
+	if planned.volume != nil {
+		p.created.Add(planned.volume)
+	}
+	ask.Deploy{Reviewer: p.Cluster, Assume: p.Assume}.Ask(ctx, planned.questions())
+	return p.conclude(ctx, planned)
+}
+
+func (p *Predictor) plan(ctx context.Context, item Item) *plan {
+	object := submitted(&p.Options, item.Object)
+	planned := &plan{item: item, Judgement: Judgement{Kind: kinds.Of(object).Name, Namespace: object.GetNamespace(), Name: object.GetName()}}
 	existing, err := p.Cluster.Get(ctx, kinds.Of(object), object.GetNamespace(), object.GetName())
 	if err != nil {
-		return answer, fmt.Errorf("cannot tell whether it exists already: %w", err)
+		planned.Err = fmt.Errorf("cannot tell whether it exists already: %w", err)
+		return planned
 	}
 	if existing != nil {
-		answer.Allowed, result.Exists = true, true
-		result.note("it exists, so Velero leaves it as it is")
-		return answer, nil
+		planned.Allowed, planned.Exists = true, true
+		planned.note("it exists, so Velero leaves it as it is")
+		return planned
 	}
-	q := claims.Question{Object: object, Inspection: p.Subject}
-	q.Assume = claims.Assumptions(&p.created, object.GetNamespace(), object)
-	// Only a volume takes Velero more than one request.
 	claim, isStorage := object.(*corev1.PersistentVolumeClaim)
-	if !isStorage {
-		return ask.Policy(ctx, p.Cluster, q)
+	if isStorage {
+		if planned.Method, planned.volume, planned.Err = p.settleVolume(ctx, claim, item); planned.Err != nil {
+			return planned
+		}
+		if p.clearsVolumeNames {
+			claim.Spec.VolumeName = ""
+		}
 	}
+	planned.creation = p.question(object)
+	switch planned.Method {
+	case methodCSISnapshot:
+		planned.creation.ComingDataSource = &reviewv1.DataSource{}
+	case methodDataMover:
+		// The claim waits for the volume that the temporary one gets.
+		planned.creation.Outlook = false
+		if !p.PolicyOnly {
+			planned.temporary = p.question(p.temporaryClaim(claim))
+		}
+	}
+	return planned
+}
 
-	if result.Method, q.Assume.Volume, err = p.settleVolume(ctx, claim, item); err != nil {
-		return answer, err
-	}
-	answer, err = ask.Policy(ctx, p.Cluster, q)
-	if err != nil || !answer.Allowed || claim.Spec.VolumeName == "" && result.Method != methodDataMover {
-		return answer, err
-	}
-	if err := p.noteIfItCannotBind(ctx, claim, q.Assume.Volume, answer.Tenant, result); err != nil {
-		return answer, err
-	}
+func (p *Predictor) question(object engine.Object) *ask.Pending {
+	extent := reviewv1.Extent{PolicyOnly: p.PolicyOnly, Outlook: !p.PolicyOnly}
+	return &ask.Pending{Early: true, Question: claims.Question{Object: object, Inspection: p.Subject, Extent: extent}}
+}
 
-	// An update follows: of managedFields for a claim that names its volume, or the data mover's hand-off.
-	created := answer.Admitted.DeepCopyObject().(*corev1.PersistentVolumeClaim)
+// conclude needs the plan's questions answered.
+func (p *Predictor) conclude(ctx context.Context, planned *plan) Judgement {
+	if planned.creation == nil {
+		return planned.Judgement
+	}
+	planned.Answer, planned.Err = planned.creation.Answer.Answer, planned.creation.Err
+	if planned.Err == nil && planned.Allowed && planned.temporary != nil {
+		planned.Err = p.addTemporaryClaim(ctx, planned)
+	}
+	if planned.Err == nil && planned.Allowed {
+		planned.Err = p.addUpdate(ctx, planned)
+	}
+	if planned.Err == nil && !p.PolicyOnly {
+		planned.Err = p.addMissingClasses(ctx, planned)
+	}
+	return planned.Judgement
+}
+
+// addUpdate judges what follows the creation: an update of managedFields for a claim that names its
+// volume, or the data mover's hand-off.
+func (p *Predictor) addUpdate(ctx context.Context, planned *plan) error {
+	admitted, isStorage := planned.creation.Answer.Admitted.(*corev1.PersistentVolumeClaim)
+	if !isStorage || admitted.Spec.VolumeName == "" && planned.Method != methodDataMover {
+		return nil
+	}
+	created := admitted.DeepCopy()
 	created.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
 	updated := created.DeepCopy()
-	q.Update, q.Old, q.Object = true, created, updated
-	if result.Method == methodDataMover {
+	q := claims.Question{Object: updated, Update: true, Old: created, Inspection: p.Subject}
+	q.Assume = claims.Assumptions(&p.created, planned.Namespace, updated)
+	if planned.Method == methodDataMover {
 		q.Assume.Volume = p.temporaryVolume(updated)
 		updated.Spec.VolumeName = q.Assume.Volume.Name
 	}
-	answer, err = ask.Policy(ctx, p.Cluster, q)
+	answer, err := ask.Policy(ctx, p.Cluster, q)
+	if answer.Allowed {
+		answer.Outlook = planned.Outlook
+	}
+	planned.Answer = answer.Answer
 	switch {
 	case err != nil || answer.Allowed:
-	case result.Method != methodDataMover:
-		result.note("admission would let the claim be created, but not the update that Velero makes next")
+	case planned.Method != methodDataMover:
+		planned.note("admission would let the claim be created, but not the update that Velero makes next")
 	default:
-		result.note("admission would refuse only the hand-off of the new volume, after all its data has been copied")
+		planned.note("admission would refuse only the hand-off of the new volume, after all its data has been copied")
 		if answer.Reason == reviewv1.ReasonVolumeNotGranted || answer.Reason == reviewv1.ReasonVolumeDeniedByRule {
-			result.Fix = p.handoffRule(answer.Tenant, claim.Namespace)
+			planned.Fix = p.handoffRule(answer.Tenant, planned.Namespace)
 		}
 	}
-	return answer, err
+	return err
 }
 
-// noteIfItCannotBind is for the claims that are admitted, and then stay Pending.
-func (p *Predictor) noteIfItCannotBind(ctx context.Context, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, tenantName string, result *Judgement) error {
-	if volume == nil {
-		live, err := p.Cluster.Get(ctx, kinds.PersistentVolume, "", claim.Spec.VolumeName)
-		if live == nil {
+// addMissingClasses names them even where the answer is about something else. No backup of
+// namespaces brings a class, so one that a described cluster lacks counts as missing.
+func (p *Predictor) addMissingClasses(ctx context.Context, planned *plan) error {
+	claim := planned.creation.Answer.Admitted
+	kind, names := claims.Of(claim).Classes(claim)
+	for _, name := range names {
+		exists, err := p.classExists(ctx, kind, name)
+		if err != nil && !apierrors.IsForbidden(err) {
 			return err
 		}
-		volume = live.(*corev1.PersistentVolume)
-	}
-	if ref := engine.WithoutHold(volume).Spec.ClaimRef; ref != nil && !engine.IsReservedFor(volume, claim) {
-		result.note("it will stay Pending: its volume is held for an earlier or another claim, until an administrator resets spec.claimRef")
-	} else if tenantName == "" && metav1.HasLabel(volume.ObjectMeta, tenant.Label) {
-		result.note("it will stay Pending: the binding guard keeps a Tenant's volume from a namespace outside all Tenants, until an administrator removes its label")
+		outlook := ptr.Deref(planned.Outlook, reviewv1.Outlook{})
+		volumeClaim, isStorage := claim.(*corev1.PersistentVolumeClaim)
+		switch message := fmt.Sprintf("%s %.253q does not exist", kind.Name, name); {
+		case exists || err != nil || outlook.Reason == reviewv1.OutlookClassNotFound:
+		case outlook.Reason == reviewv1.OutlookStateIncomplete && (!isStorage || volumeClaim.Spec.VolumeName == ""):
+			planned.Outlook = &reviewv1.Outlook{State: reviewv1.Stuck, Reason: reviewv1.OutlookClassNotFound, Message: message + "; have it created"}
+		default:
+			planned.note("%s", message)
+		}
 	}
 	return nil
 }
 
-// settleVolume does to spec.volumeName what Velero does after all plugins. It returns the method,
-// and the volume if the restore creates one before the claim.
-func (p *Predictor) settleVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim, item Item) (string, *corev1.PersistentVolume, error) {
-	spec := &claim.Spec
-	clearing := func(method string) (string, *corev1.PersistentVolume, error) {
-		spec.VolumeName = ""
-		return method, nil, nil
+func (p *Predictor) classExists(ctx context.Context, kind *kinds.Kind, name string) (bool, error) {
+	if kind == kinds.StorageClass && p.created.StorageClasses[name] != nil || kind == kinds.DeviceClass && p.created.DeviceClasses[name] != nil {
+		return true, nil
 	}
-	switch {
-	case spec.VolumeName == "" && spec.Selector != nil && spec.Selector.MatchLabels[dataMoverLabel] != "":
-		return methodDataMover, nil, nil
-	case spec.VolumeName == "" && item.BackupMethod != backup.CSISnapshot:
-		return methodUnbound, nil, nil
-	case spec.VolumeName != "" && (item.Volume == nil || !p.RestoresVolumes()):
-		return methodExisting, nil, nil
-	case item.BackupMethod == backup.CSISnapshot:
-		return clearing(methodCSISnapshot)
-	case item.BackupMethod == backup.PodVolumeBackup:
-		return clearing(methodFileSystem)
-	case item.BackupMethod != backup.NativeSnapshot && item.Volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete:
-		return clearing(methodReprovisioned)
-	}
-
-	live, err := p.Cluster.Get(ctx, kinds.PersistentVolume, "", spec.VolumeName)
-	if err != nil {
-		return "", nil, err
-	}
-	volume, method := submitted(&p.Options, item.Volume), methodRetained
-	ref, mapped := volume.Spec.ClaimRef, false
-	if ref != nil {
-		_, mapped = p.NamespaceMapping[ref.Namespace]
-		ref.Namespace, ref.UID, ref.ResourceVersion = p.Target(ref.Namespace), "", ""
-	}
-	if item.BackupMethod == backup.NativeSnapshot {
-		method = methodNativeSnapshot
-	}
-	switch {
-	case live == nil:
-	case method == methodNativeSnapshot && mapped:
-		volume.Name, spec.VolumeName = "velero-clone-xxxxx", "velero-clone-xxxxx"
-	default:
-		return methodExisting, nil, nil
-	}
-	return method, volume, nil
-}
-
-// temporaryVolume is the data mover's volume at the hand-off: unlabelled, and still naming the
-// temporary claim, which has been deleted.
-func (p *Predictor) temporaryVolume(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolume {
-	class, _ := engine.StorageClassOf(claim)
-	return &corev1.PersistentVolume{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: kinds.PersistentVolume.Name},
-		ObjectMeta: metav1.ObjectMeta{Name: "pvc-xxxxx"},
-		Spec: corev1.PersistentVolumeSpec{
-			StorageClassName: class, Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode,
-			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimRetain,
-			ClaimRef: &corev1.ObjectReference{
-				APIVersion: "v1", Kind: kinds.PersistentVolumeClaim.Name, Namespace: p.VeleroNamespace, Name: engine.GeneratedName(p.Name + "-"), UID: "xxxxx",
-			},
-		},
-		Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeReleased},
-	}
+	class, err := p.Cluster.Get(ctx, kind, "", name)
+	return class != nil, err
 }

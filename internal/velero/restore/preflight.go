@@ -3,20 +3,18 @@ package restore
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
-	"github.com/claimcheck/claimcheck/internal/claims"
-	"github.com/claimcheck/claimcheck/internal/forecast/workload"
+	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/velero/backup"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -26,176 +24,162 @@ import (
 // reasonMappedClassNotFound is Velero's own refusal, not admission's.
 const reasonMappedClassNotFound reviewv1.Reason = "MappedClassNotFound"
 
-// Filter selects source namespaces by name or glob.
-type Filter struct{ Include, Exclude []string }
+// Preflight is a whole restore before it starts. Ask its Questions, and then have it Conclude.
+type Preflight struct {
+	// Namespaces are those that Velero will create.
+	Namespaces []*corev1.Namespace
+	// Claims and Workloads are as Velero submits them. Workloads that exist are left out.
+	Claims, Workloads []engine.Object
+	Notes             []string
 
-func (f Filter) selects(namespace string) bool {
-	matches := func(pattern string) bool {
-		matched, _ := path.Match(pattern, namespace) // A malformed pattern matches nothing, which is reported.
-		return matched
-	}
-	return !slices.ContainsFunc(f.Exclude, matches) && (len(f.Include) == 0 || slices.ContainsFunc(f.Include, matches))
+	predictor    *Predictor
+	plans        []*plan
+	classMapping map[string]string
 }
 
-func (f Filter) selectsAll() bool {
-	return len(f.Exclude) == 0 && (len(f.Include) == 0 || slices.Contains(f.Include, "*"))
-}
-
-// Prediction is what will become of a whole restore.
-type Prediction struct {
-	Claims []Judgement
-	// NotChecked are the claims that controllers will make after it.
-	NotChecked []string
-	Notes      []string
-}
-
-// Preflight judges every claim of a backup before the restore starts.
-func (p *Predictor) Preflight(ctx context.Context, b *backup.Backup, filter Filter, progress ask.Progress) (*Prediction, error) {
-	if err := checkNames(b, filter, p.NamespaceMapping); err != nil {
+// Preflight works out what the restore will create.
+func (p *Predictor) Preflight(ctx context.Context, b *backup.Backup, table *makers.Table) (_ *Preflight, err error) {
+	f := &Preflight{predictor: p, Notes: caveats(b)}
+	contents := p.Select(ctx, b, table)
+	p.IsUsed = contents.IsUsed
+	if err := p.checkNames(b); err != nil {
 		return nil, err
 	}
-	classMapping, err := p.classMapping(ctx)
-	if err != nil {
+	if f.classMapping, err = p.classMapping(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.gatherCreated(ctx, b, filter); err != nil {
+	if p.WithoutSnapshots {
+		p.clearsVolumeNames = p.hasCSIFeature(ctx, b)
+	}
+	if err := cmp.Or(f.gatherCreated(ctx, contents), f.gatherWorkloads(ctx, contents)); err != nil {
 		return nil, err
 	}
-	volumes := map[string]*corev1.PersistentVolume{}
-	var items []backup.Object
-	for _, object := range b.Objects {
-		if volume, ok := object.Object.(*corev1.PersistentVolume); ok {
-			volumes[volume.Name] = volume
-			volume.Spec.StorageClassName = cmp.Or(classMapping[volume.Spec.StorageClassName], volume.Spec.StorageClassName)
-		} else if kinds.Of(object.Object).Role == kinds.Claim && filter.selects(object.GetNamespace()) {
-			items = append(items, object)
-		}
+	for _, volume := range contents.volumes {
+		volume.Spec.StorageClassName = cmp.Or(f.classMapping[volume.Spec.StorageClassName], volume.Spec.StorageClassName)
 	}
-	slices.SortFunc(items, func(a, b backup.Object) int { return strings.Compare(a.Entry, b.Entry) })
-
-	r := &Prediction{}
-	r.Claims = ask.Each(items, progress, func(object backup.Object) Judgement {
-		stored, isStorage := object.Object.(*corev1.PersistentVolumeClaim)
+	f.plans = ask.Each(contents.claims, nil, func(object engine.Object) *plan {
+		stored, isStorage := object.(*corev1.PersistentVolumeClaim)
 		if !isStorage {
-			return p.Judge(ctx, Item{Object: object.Object})
+			return p.plan(ctx, Item{Object: object})
 		}
 		info := b.Volumes.Info(stored)
-		result := p.Judge(ctx, Item{p.prepare(stored, info, classMapping), volumes[stored.Spec.VolumeName], info.BackupMethod})
-		if mapped := classMapping[*cmp.Or(stored.Spec.StorageClassName, new(""))]; mapped != "" {
-			p.requireClass(ctx, mapped, &result)
+		planned := p.plan(ctx, Item{p.prepare(stored, info, f.classMapping), contents.volumes[stored.Spec.VolumeName], info.BackupMethod})
+		planned.mappedClass = f.classMapping[ptr.Deref(stored.Spec.StorageClassName, "")]
+		return planned
+	})
+	for _, planned := range f.plans {
+		if planned.volume != nil {
+			p.created.Add(planned.volume)
+		}
+		if planned.creation != nil {
+			f.Claims = append(f.Claims, planned.creation.Object)
+		}
+	}
+	return f, nil
+}
+
+// Questions are about Velero's own creations, in their order. Ask them with the Predictor's Assume.
+func (f *Preflight) Questions() (questions []*ask.Pending) {
+	for _, planned := range f.plans {
+		questions = append(questions, planned.questions()...)
+	}
+	return questions
+}
+
+// Conclude returns what will become of each claim of the backup.
+func (f *Preflight) Conclude(ctx context.Context, progress ask.Progress) []Judgement {
+	return ask.Each(f.plans, progress, func(planned *plan) Judgement {
+		result := f.predictor.conclude(ctx, planned)
+		if planned.mappedClass != "" && result.Err == nil {
+			f.predictor.requireClass(ctx, planned.mappedClass, &result)
 		}
 		return result
 	})
-	p.nameTheUnforeseen(r, b, filter)
-	return r, nil
 }
 
 // checkNames refuses a filter or mapping that names nothing: the answer would be about another restore.
-func checkNames(b *backup.Backup, filter Filter, mapping map[string]string) error {
-	present := sets.New[string]()
-	for _, object := range b.Objects {
-		if kinds.Of(object.Object) == kinds.Namespace {
-			present.Insert(object.GetName())
-		} else if object.GetNamespace() != "" {
-			present.Insert(object.GetNamespace())
-		}
-	}
-	for _, pattern := range slices.AppendSeq(slices.Clone(filter.Include), maps.Keys(mapping)) {
-		if pattern != "*" && !present.Has(pattern) && !slices.ContainsFunc(present.UnsortedList(), Filter{Include: []string{pattern}}.selects) {
+func (o *Options) checkNames(b *backup.Backup) error {
+	present := b.Namespaces()
+	for _, pattern := range slices.AppendSeq(slices.Clone(o.Namespaces.Include), maps.Keys(o.NamespaceMapping)) {
+		if pattern != "*" && !slices.ContainsFunc(present, func(name string) bool { return matchesGlob(pattern, name) }) {
 			return fmt.Errorf("backup %q has no namespace %q", b.Name, pattern)
 		}
 	}
 	return nil
 }
 
-// classMapping reads the ConfigMap of Velero's change-storage-class action.
-func (p *Predictor) classMapping(ctx context.Context) (map[string]string, error) {
-	all, err := p.Cluster.List(ctx, kinds.ConfigMap, p.VeleroNamespace)
-	all = slices.DeleteFunc(all, func(o engine.Object) bool {
-		_, isConfig := o.GetLabels()["velero.io/plugin-config"]
-		return !isConfig || o.GetLabels()["velero.io/change-storage-class"] != "RestoreItemAction"
-	})
-	switch len(all) {
-	case 0:
-		return nil, err
-	case 1:
-		return all[0].(*corev1.ConfigMap).Data, nil
-	default:
-		return nil, errors.New("there is more than one change-storage-class ConfigMap, so Velero would fail every claim; keep one")
+// gatherCreated finds the namespaces, classes, quotas and limit ranges that the restore makes. It changes none that exists.
+func (f *Preflight) gatherCreated(ctx context.Context, contents *Contents) error {
+	p := f.predictor
+	// A namespace that the backup lacks is made bare.
+	namespaces := map[string]*corev1.Namespace{}
+	for _, object := range slices.Concat(contents.claims, contents.workloads) {
+		name := p.Target(object.GetNamespace())
+		namespaces[name] = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	}
-}
-
-func (p *Predictor) requireClass(ctx context.Context, name string, result *Judgement) {
-	if result.Err != nil || p.created.StorageClasses[name] != nil {
-		return
-	}
-	class, err := p.Cluster.Get(ctx, kinds.StorageClass, "", name)
-	if class != nil {
-		return
-	}
-	result.Fix, result.Notes, result.Err = "", nil, err
-	result.Answer = claims.Answer{}
-	result.Decision = reviewv1.Decision{
-		Reason:  reasonMappedClassNotFound,
-		Message: fmt.Sprintf("Velero maps the class to %q, which does not exist, and so fails the claim; create it, or correct the ConfigMap", name),
-	}
-}
-
-// gatherCreated finds the namespaces and classes that the restore makes before its claims. It
-// changes none that exists, and makes classes only if it restores cluster resources.
-func (p *Predictor) gatherCreated(ctx context.Context, b *backup.Backup, filter Filter) error {
-	candidates := map[*kinds.Kind]map[string]engine.Object{kinds.Namespace: {}, kinds.StorageClass: {}, kinds.DeviceClass: {}}
-	namespaces := candidates[kinds.Namespace]
-	for _, object := range b.Objects {
-		switch kind := kinds.Of(object.Object); {
-		case kind == kinds.Namespace && filter.selects(object.GetName()):
-			created := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Target(object.GetName()), Labels: object.GetLabels(), Annotations: object.GetAnnotations()}}
-			namespaces[created.Name] = created
-		case kind.Role == kinds.Claim && filter.selects(object.GetNamespace()) && namespaces[p.Target(object.GetNamespace())] == nil:
-			// A namespace that the backup lacks is made bare.
-			created := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.Target(object.GetNamespace())}}
-			namespaces[created.Name] = created
-		case kind != kinds.Namespace && candidates[kind] != nil && *cmp.Or(p.ClusterResources, new(filter.selectsAll())):
-			candidates[kind][object.GetName()] = object.Object
+	var candidates []engine.Object
+	for _, object := range contents.others {
+		if kinds.Of(object) == kinds.Namespace {
+			name := p.Target(object.GetName())
+			namespaces[name] = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: object.GetLabels(), Annotations: object.GetAnnotations()}}
+		} else {
+			candidates = append(candidates, submitted(&p.Options, object))
 		}
 	}
-	for kind, objects := range candidates {
-		for name, object := range objects {
-			if live, err := p.Cluster.Get(ctx, kind, "", name); err != nil {
-				return err
-			} else if live == nil {
-				p.created.Add(object)
+	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
+		candidates = append(candidates, namespaces[name])
+	}
+	missing, err := p.missing(ctx, candidates)
+	p.created.Add(missing...)
+	for _, object := range missing {
+		if namespace, isNamespace := object.(*corev1.Namespace); isNamespace {
+			f.Namespaces = append(f.Namespaces, namespace)
+		}
+	}
+	return err
+}
+
+func (f *Preflight) gatherWorkloads(ctx context.Context, contents *Contents) (err error) {
+	var candidates []engine.Object
+	for _, stored := range contents.workloads {
+		object := submitted(&f.predictor.Options, stored)
+		if set, isSet := object.(*appsv1.StatefulSet); isSet {
+			for i := range set.Spec.VolumeClaimTemplates {
+				mapClass(&set.Spec.VolumeClaimTemplates[i], f.classMapping)
 			}
 		}
+		candidates = append(candidates, object)
 	}
-	return nil
+	f.Workloads, err = f.predictor.missing(ctx, candidates)
+	return err
 }
 
-func (p *Predictor) nameTheUnforeseen(r *Prediction, b *backup.Backup, filter Filter) {
-	restored := map[string]bool{}
-	for i := range r.Claims {
-		restored[r.Claims[i].Namespace+"/"+r.Claims[i].Name] = true
+// missing returns the objects that the cluster lacks. A workload that may not be read counts as missing.
+func (p *Predictor) missing(ctx context.Context, objects []engine.Object) (missing []engine.Object, _ error) {
+	for _, object := range objects {
+		kind := kinds.Of(object)
+		live, err := p.Cluster.Get(ctx, kind, object.GetNamespace(), object.GetName())
+		if err != nil && (kind.Scope == kinds.ClusterScoped || !apierrors.IsForbidden(err)) {
+			return nil, err
+		}
+		if live == nil {
+			missing = append(missing, object)
+		}
 	}
+	return missing, nil
+}
+
+func caveats(b *backup.Backup) (notes []string) {
 	if slices.ContainsFunc(b.Objects, func(o backup.Object) bool { return kinds.Of(o.Object) == kinds.Tenant }) {
-		r.Notes = append(r.Notes, "the Tenants in the backup do not count, since Velero restores them after the claims; to use them, first restore with "+
+		notes = append(notes, "the Tenants in the backup do not count, since Velero restores them after the claims; to use them, first restore with "+
 			"--include-resources tenants.capsule.clastix.io,storageclasses,deviceclasses")
 	}
-	for _, object := range b.Objects {
-		if kinds.Of(object.Object) != kinds.StatefulSet || !filter.selects(object.GetNamespace()) {
-			continue
-		}
-		for _, claim := range workload.Claims(object.Object) {
-			if name := p.Target(object.GetNamespace()) + "/" + claim.Object.GetName(); !restored[name] {
-				r.NotChecked = append(r.NotChecked, fmt.Sprintf("%s: its controller, not Velero, will create the claim %s", claim.Owner, name))
-			}
-		}
-	}
 	if b.Phase != "" && b.Phase != "Completed" {
-		r.Notes = append(r.Notes, "the backup's phase is "+b.Phase)
+		notes = append(notes, "the backup's phase is "+b.Phase)
 	}
 	if b.Volumes == nil {
-		r.Notes = append(r.Notes, "the archive came without its volumeinfo file, so native snapshots and file-system backups were taken for volumes without a snapshot; give the backup's folder")
+		notes = append(notes, "the archive came without its volumeinfo file, so native snapshots and file-system backups were taken for volumes without a snapshot; give the backup's folder")
 	}
-	r.Notes = append(r.Notes, "not predicted: resource modifiers, other plugins, resource filters and label selectors, "+
-		"--restore-volumes=false, --existing-resource-policy=update, and the backed-up labels that Velero finally writes onto new volumes")
+	return append(notes, "not predicted: resource modifiers and policies, other plugins, --existing-resource-policy=update, "+
+		"and the backed-up labels that Velero finally writes onto new volumes")
 }

@@ -6,7 +6,6 @@
 package openapi
 
 import (
-	v1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -17,11 +16,16 @@ import (
 	version "k8s.io/apimachinery/pkg/version"
 	common "k8s.io/kube-openapi/pkg/common"
 	spec "k8s.io/kube-openapi/pkg/validation/spec"
+
+	v1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 	return map[string]common.OpenAPIDefinition{
 		v1alpha1.Assumptions{}.OpenAPIModelName():                      schema_pkg_apis_review_v1alpha1_Assumptions(ref),
+		v1alpha1.ClaimOptionsReview{}.OpenAPIModelName():               schema_pkg_apis_review_v1alpha1_ClaimOptionsReview(ref),
+		v1alpha1.ClaimOptionsReviewSpec{}.OpenAPIModelName():           schema_pkg_apis_review_v1alpha1_ClaimOptionsReviewSpec(ref),
+		v1alpha1.ClaimOptionsReviewStatus{}.OpenAPIModelName():         schema_pkg_apis_review_v1alpha1_ClaimOptionsReviewStatus(ref),
 		v1alpha1.ClaimSetItem{}.OpenAPIModelName():                     schema_pkg_apis_review_v1alpha1_ClaimSetItem(ref),
 		v1alpha1.ClaimSetItemStatus{}.OpenAPIModelName():               schema_pkg_apis_review_v1alpha1_ClaimSetItemStatus(ref),
 		v1alpha1.ClaimSetReview{}.OpenAPIModelName():                   schema_pkg_apis_review_v1alpha1_ClaimSetReview(ref),
@@ -36,7 +40,9 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.DeviceClassReviewStatus{}.OpenAPIModelName():          schema_pkg_apis_review_v1alpha1_DeviceClassReviewStatus(ref),
 		v1alpha1.Extent{}.OpenAPIModelName():                           schema_pkg_apis_review_v1alpha1_Extent(ref),
 		v1alpha1.Inspection{}.OpenAPIModelName():                       schema_pkg_apis_review_v1alpha1_Inspection(ref),
+		v1alpha1.Option{}.OpenAPIModelName():                           schema_pkg_apis_review_v1alpha1_Option(ref),
 		v1alpha1.Outlook{}.OpenAPIModelName():                          schema_pkg_apis_review_v1alpha1_Outlook(ref),
+		v1alpha1.PublicTrace{}.OpenAPIModelName():                      schema_pkg_apis_review_v1alpha1_PublicTrace(ref),
 		v1alpha1.QuotaUse{}.OpenAPIModelName():                         schema_pkg_apis_review_v1alpha1_QuotaUse(ref),
 		v1alpha1.RuleRef{}.OpenAPIModelName():                          schema_pkg_apis_review_v1alpha1_RuleRef(ref),
 		v1alpha1.RuleTrace{}.OpenAPIModelName():                        schema_pkg_apis_review_v1alpha1_RuleTrace(ref),
@@ -44,6 +50,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.StorageAccessReviewSpec{}.OpenAPIModelName():          schema_pkg_apis_review_v1alpha1_StorageAccessReviewSpec(ref),
 		v1alpha1.StorageAccessReviewStatus{}.OpenAPIModelName():        schema_pkg_apis_review_v1alpha1_StorageAccessReviewStatus(ref),
 		v1alpha1.Verdict{}.OpenAPIModelName():                          schema_pkg_apis_review_v1alpha1_Verdict(ref),
+		v1alpha1.VolumeOption{}.OpenAPIModelName():                     schema_pkg_apis_review_v1alpha1_VolumeOption(ref),
 		v1.AWSElasticBlockStoreVolumeSource{}.OpenAPIModelName():       schema_k8sio_api_core_v1_AWSElasticBlockStoreVolumeSource(ref),
 		v1.Affinity{}.OpenAPIModelName():                               schema_k8sio_api_core_v1_Affinity(ref),
 		v1.AppArmorProfile{}.OpenAPIModelName():                        schema_k8sio_api_core_v1_AppArmorProfile(ref),
@@ -579,6 +586,307 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 	}
 }
 
+func schema_pkg_apis_review_v1alpha1_ClaimOptionsReview(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimOptionsReview asks what policy lets a plain claim use in a namespace. The answer names nothing else, so it needs no permission to list classes or volumes. Nothing is stored.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "metadata names the namespace. The name is optional.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "spec is the question.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ClaimOptionsReviewSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "status is the answer. One sent by the client is ignored.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ClaimOptionsReviewStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClaimOptionsReviewSpec{}.OpenAPIModelName(), v1alpha1.ClaimOptionsReviewStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_ClaimOptionsReviewSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimOptionsReviewSpec says what to list, and for whom. trace has no effect.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"volumes": {
+						SchemaProps: spec.SchemaProps{
+							Description: "volumes asks for the free volumes too.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"user": {
+						SchemaProps: spec.SchemaProps{
+							Description: "user is the subject to ask about, instead of the caller. It gets the groups that Kubernetes would add. Needs the verb \"inspect\".",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"groups": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "groups are the groups of user.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"uid": {
+						SchemaProps: spec.SchemaProps{
+							Description: "uid is the UID of user.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"extra": {
+						SchemaProps: spec.SchemaProps{
+							Description: "extra is what an authenticator would add about user.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type: []string{"array"},
+										Items: &spec.SchemaOrArray{
+											Schema: &spec.Schema{
+												SchemaProps: spec.SchemaProps{
+													Type:   []string{"string"},
+													Format: "",
+												},
+											},
+										},
+									},
+								},
+							},
+						},
+					},
+					"assume": {
+						SchemaProps: spec.SchemaProps{
+							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\".",
+							Ref:         ref(v1alpha1.Assumptions{}.OpenAPIModelName()),
+						},
+					},
+					"trace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "trace asks what became of every rule. Without the verb \"inspect\", it leaves out what could reveal anything of others.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Assumptions{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_ClaimOptionsReviewStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimOptionsReviewStatus is allowed unless the namespace is missing, or its Tenant cannot be told. Its lists are by name.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"allowed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "allowed is true if admission would let the request pass.",
+							Default:     false,
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "reason is a stable name for the cause of a denial.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "message says what was refused, by which rule, and what would help.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"rule": {
+						SchemaProps: spec.SchemaProps{
+							Description: "rule is the rule that decided, if one did.",
+							Ref:         ref(v1alpha1.RuleRef{}.OpenAPIModelName()),
+						},
+					},
+					"outlook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "outlook is what becomes of an admitted claim, if spec.outlook asked for it. It never changes allowed.",
+							Ref:         ref(v1alpha1.Outlook{}.OpenAPIModelName()),
+						},
+					},
+					"detail": {
+						SchemaProps: spec.SchemaProps{
+							Description: "detail is what the message must not tell. Only callers with the verb \"inspect\" get it.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"tenant": {
+						SchemaProps: spec.SchemaProps{
+							Description: "tenant is the Tenant of the namespace, if it has one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"audits": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "audits are the audit rules that would fire.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.RuleRef{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"trace": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "trace says what became of every rule, if spec.trace asked for it.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.RuleTrace{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"storageClasses": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "storageClasses are those that a small ReadWriteOnce claim may name.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Option{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"deviceClasses": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "deviceClasses are those of which a claim may request one device.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Option{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"volumes": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "volumes are the free ones that a claim may name: the Tenant's own, and those that its rules grant. Outside all Tenants there are none.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.VolumeOption{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"moreVolumes": {
+						SchemaProps: spec.SchemaProps{
+							Description: "moreVolumes is how many were left out, after the first 1,000.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+				Required: []string{"allowed"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Option{}.OpenAPIModelName(), v1alpha1.Outlook{}.OpenAPIModelName(), v1alpha1.RuleRef{}.OpenAPIModelName(), v1alpha1.RuleTrace{}.OpenAPIModelName(), v1alpha1.VolumeOption{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_review_v1alpha1_ClaimSetItem(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -820,7 +1128,7 @@ func schema_pkg_apis_review_v1alpha1_ClaimSetReviewSpec(ref common.ReferenceCall
 					},
 					"trace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "trace asks what became of every rule. Needs the verb \"inspect\".",
+							Description: "trace asks what became of every rule. Without the verb \"inspect\", it leaves out what could reveal anything of others.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -1279,7 +1587,7 @@ func schema_pkg_apis_review_v1alpha1_DeviceClassReviewSpec(ref common.ReferenceC
 					},
 					"trace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "trace asks what became of every rule. Needs the verb \"inspect\".",
+							Description: "trace asks what became of every rule. Without the verb \"inspect\", it leaves out what could reveal anything of others.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -1460,7 +1768,7 @@ func schema_pkg_apis_review_v1alpha1_Inspection(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Inspection holds the parts of a question that can reveal any Tenant's rules and any volume's owner. Each needs the verb \"inspect\" on the review resource, granted cluster-wide.",
+				Description: "Inspection holds the parts of a question that can reveal any Tenant's rules and any volume's owner. The verb \"inspect\" on the review resource, granted cluster-wide, unlocks them.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"user": {
@@ -1526,7 +1834,7 @@ func schema_pkg_apis_review_v1alpha1_Inspection(ref common.ReferenceCallback) co
 					},
 					"trace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "trace asks what became of every rule. Needs the verb \"inspect\".",
+							Description: "trace asks what became of every rule. Without the verb \"inspect\", it leaves out what could reveal anything of others.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -1536,6 +1844,36 @@ func schema_pkg_apis_review_v1alpha1_Inspection(ref common.ReferenceCallback) co
 		},
 		Dependencies: []string{
 			v1alpha1.Assumptions{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_Option(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Option is something that a claim may use.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "name is the object's.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"rule": {
+						SchemaProps: spec.SchemaProps{
+							Description: "rule is the rule that allows it, if it takes one.",
+							Ref:         ref(v1alpha1.RuleRef{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.RuleRef{}.OpenAPIModelName()},
 	}
 }
 
@@ -1572,6 +1910,34 @@ func schema_pkg_apis_review_v1alpha1_Outlook(ref common.ReferenceCallback) commo
 					},
 				},
 				Required: []string{"state", "reason", "message"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_PublicTrace(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PublicTrace is what any caller may be told in their place.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"Step": {
+						SchemaProps: spec.SchemaProps{
+							Default: "",
+							Type:    []string{"string"},
+							Format:  "",
+						},
+					},
+					"Message": {
+						SchemaProps: spec.SchemaProps{
+							Default: "",
+							Type:    []string{"string"},
+							Format:  "",
+						},
+					},
+				},
+				Required: []string{"Step", "Message"},
 			},
 		},
 	}
@@ -1896,7 +2262,7 @@ func schema_pkg_apis_review_v1alpha1_StorageAccessReviewSpec(ref common.Referenc
 					},
 					"trace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "trace asks what became of every rule. Needs the verb \"inspect\".",
+							Description: "trace asks what became of every rule. Without the verb \"inspect\", it leaves out what could reveal anything of others.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -2113,6 +2479,77 @@ func schema_pkg_apis_review_v1alpha1_Verdict(ref common.ReferenceCallback) commo
 		},
 		Dependencies: []string{
 			v1alpha1.Outlook{}.OpenAPIModelName(), v1alpha1.RuleRef{}.OpenAPIModelName(), v1alpha1.RuleTrace{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_review_v1alpha1_VolumeOption(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "VolumeOption is a PersistentVolume that a claim may name.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "name is the object's.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"rule": {
+						SchemaProps: spec.SchemaProps{
+							Description: "rule is the rule that allows it, if it takes one.",
+							Ref:         ref(v1alpha1.RuleRef{}.OpenAPIModelName()),
+						},
+					},
+					"storageClassName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "storageClassName is the class that the claim must have.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"capacity": {
+						SchemaProps: spec.SchemaProps{
+							Description: "capacity is the most that the claim may request.",
+							Ref:         ref(resource.Quantity{}.OpenAPIModelName()),
+						},
+					},
+					"accessModes": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "accessModes are those of the volume's that the claim may ask for.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+										Enum:   []interface{}{"ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod"},
+									},
+								},
+							},
+						},
+					},
+					"volumeMode": {
+						SchemaProps: spec.SchemaProps{
+							Description: "volumeMode is the mode that the claim must have.\n\nPossible enum values:\n - `\"Block\"` means the volume will not be formatted with a filesystem and will remain a raw block device.\n - `\"Filesystem\"` means the volume will be or is formatted with a filesystem.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Block", "Filesystem"},
+						},
+					},
+				},
+				Required: []string{"name", "capacity", "accessModes"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.RuleRef{}.OpenAPIModelName(), resource.Quantity{}.OpenAPIModelName()},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,7 @@ func backUp(t *testing.T, b bucket) {
 		stored := s.NewVolume(name, "", "shop/"+name)
 		stored.Spec.StorageClassName, stored.Spec.PersistentVolumeReclaimPolicy = volume.class, volume.policy
 		claim := s.Claim("shop/"+name, "storageClassName: "+volume.class)
+		claim.Labels = map[string]string{"name": name}
 		s.Create(stored, claim)
 		s.WaitForBound(claim, name)
 		s.WaitForOwner(stored, "solar")
@@ -65,6 +67,9 @@ func (s *site) compare(name, by string, want map[string]string, flags ...string)
 			predicted[result.Name] = result.Reason
 			// Velero draws the name of a cloned volume.
 			_, message, _ := strings.Cut(result.Message, `" `)
+			if result.Reason == "QuotaExceeded" {
+				message, _, _ = strings.Cut(result.Message, ", counting")
+			}
 			kit.Contains(t, description, message)
 		}
 	}
@@ -124,10 +129,45 @@ func TestRestores(t *testing.T) {
 
 			// Without volumes, even the claim of a Delete volume keeps its name.
 			s.compare("bare", by, every("VolumeNotFound", "cache"), append(into("bare"), "--include-cluster-resources=false")...)
+			s.checkQuota(by, into)
 			if by == plugin {
 				s.checkAdviceOnly(into)
+			} else {
+				s.checkFilters(into)
 			}
 		})
+	}
+}
+
+// checkQuota leaves room for three of the five claims.
+func (s *site) checkQuota(by string, into func(string) []string) {
+	s.Namespace("small", kit.Of("solar"))
+	s.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: q, namespace: small}, spec: {hard: {persistentvolumeclaims: 3}}}")
+	s.Admin().Run("kubectl", "wait", "-n", "small", "quota/q", "--for=jsonpath={.status.used.persistentvolumeclaims}=0")
+	refusal := "exceeded quota: q"
+	if by == plugin {
+		refusal = plugin
+	}
+	s.compare("quota", refusal, every("QuotaExceeded", "scratch", "snapped"), into("small")...)
+}
+
+// checkFilters holds the preflight to the claims that Velero restores with each filter.
+func (s *site) checkFilters(into func(string) []string) {
+	for name, flags := range map[string][]string{
+		"kinds": {"--include-resources", "pvc"}, "unkinds": {"--exclude-resources", "persistentvolumeclaims,resourceclaims.resource.k8s.io"},
+		"labels": {"--selector", "name in (cache,orders)"}, "either": {"--or-selector", "name=cache or name=archive"}, "empty": {"--restore-volumes=false"},
+	} {
+		s.Namespace(name, "")
+		flags = append(into(name), flags...)
+		var predicted []string
+		for _, result := range s.Admin().Results(append([]string{"restore", "--from-backup", "nightly"}, flags...)...) {
+			predicted = append(predicted, result.Name)
+		}
+		s.restore(name, flags...)
+		restored := strings.Fields(s.Admin().Run("kubectl", "get", "pvc,resourceclaims,resourceclaimtemplates", "-n", name, "-o", "jsonpath={.items[*].metadata.name}"))
+		if len(restored) == 0 || !slices.Equal(predicted, restored) {
+			s.T.Errorf("%v: predicted %v, restored %v", flags, predicted, restored)
+		}
 	}
 }
 

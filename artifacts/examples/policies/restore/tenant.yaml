@@ -1,5 +1,5 @@
 # Lets OADP hand a restored volume to a claim, if the restore's name starts with the claim's
-# namespace, as that of a NonAdminRestore does.
+# namespace, as that of a NonAdminRestore does. OADP keeps only the first 25 characters of it.
 apiVersion: capsule.clastix.io/v1beta2
 kind: Tenant
 metadata:
@@ -20,7 +20,9 @@ spec:
           - name: staged-by-oadp
             expression: has(volume.spec.claimRef) && volume.spec.claimRef.namespace == 'openshift-adp'
           - name: for-this-namespace
-            expression: volume.spec.claimRef.name.startsWith(object.metadata.namespace + '-')
+            expression: >-
+              volume.spec.claimRef.name.startsWith(
+              object.metadata.namespace.substring(0, [size(object.metadata.namespace), 25].min()) + '-')
         storage:
           volumes:
             - {name: staged, selector: {}}

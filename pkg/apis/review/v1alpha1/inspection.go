@@ -9,7 +9,7 @@ import (
 )
 
 // Inspection holds the parts of a question that can reveal any Tenant's rules and any volume's
-// owner. Each needs the verb "inspect" on the review resource, granted cluster-wide.
+// owner. The verb "inspect" on the review resource, granted cluster-wide, unlocks them.
 type Inspection struct {
 	// user is the subject to ask about, instead of the caller. It gets the groups that Kubernetes
 	// would add. Needs the verb "inspect".
@@ -28,7 +28,8 @@ type Inspection struct {
 	// assume stands in for objects that do not exist yet. Needs the verb "inspect".
 	// +optional
 	Assume *Assumptions `json:"assume,omitempty"`
-	// trace asks what became of every rule. Needs the verb "inspect".
+	// trace asks what became of every rule. Without the verb "inspect", it leaves out what could
+	// reveal anything of others.
 	// +optional
 	Trace bool `json:"trace,omitempty"`
 }
@@ -40,7 +41,7 @@ func (i *Inspection) NamesSubject() bool {
 
 // NeedsInspect reports whether the question needs the verb "inspect".
 func (i *Inspection) NeedsInspect() bool {
-	return i.NamesSubject() || i.Assume != nil || i.Trace
+	return i.NamesSubject() || i.Assume != nil
 }
 
 // Assumptions replace the cluster's objects of the same names, for one review.

@@ -12,7 +12,8 @@ const (
 	StorageAccessReviews = "storageaccessreviews"
 	DeviceClassReviews   = "deviceclassreviews"
 	ClaimSetReviews      = "claimsetreviews"
-	// VerbInspect, granted cluster-wide, unlocks the fields of Inspection and status.detail.
+	ClaimOptionsReviews  = "claimoptionsreviews"
+	// VerbInspect, granted cluster-wide, unlocks subjects, assumptions, status.detail and the whole of a trace.
 	VerbInspect = "inspect"
 )
 
@@ -40,7 +41,7 @@ var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha
 
 // AddToScheme registers the review types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(SchemeGroupVersion, &StorageAccessReview{}, &DeviceClassReview{}, &ClaimSetReview{})
+	scheme.AddKnownTypes(SchemeGroupVersion, &StorageAccessReview{}, &DeviceClassReview{}, &ClaimSetReview{}, &ClaimOptionsReview{})
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil
 }

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
 
 // Decision says whether something is allowed and, if not, why.
 type Decision struct {
@@ -40,6 +44,18 @@ type Verdict struct {
 	Trace []RuleTrace `json:"trace,omitempty"`
 }
 
+// Warning is empty unless the claim is denied or Stuck. It is one line, as a header must be.
+func (v *Verdict) Warning() string {
+	var text string
+	switch {
+	case !v.Allowed:
+		text = fmt.Sprintf("%s (%s): %s", DenialWarning, v.Reason, v.Message)
+	case v.Outlook.Is(Stuck):
+		text = fmt.Sprintf("%s (%s): %s", StuckWarning, v.Outlook.Reason, v.Outlook.Message)
+	}
+	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
+}
+
 // RuleRef points at one of a Tenant's rules.
 type RuleRef struct {
 	// index is the position in the Tenant's spec.rules, from 0.
@@ -70,6 +86,17 @@ type RuleTrace struct {
 	Step Step `json:"step"`
 	// message says why.
 	Message string `json:"message"`
+
+	// Public is set if step and message are only for callers with the verb "inspect". It is never sent.
+	Public *PublicTrace `json:"-"`
+}
+
+// +k8s:openapi-gen=false
+
+// PublicTrace is what any caller may be told in their place.
+type PublicTrace struct {
+	Step    Step
+	Message string
 }
 
 // Step is a stage in the evaluation of a rule.

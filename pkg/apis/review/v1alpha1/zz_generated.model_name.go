@@ -11,6 +11,21 @@ func (in Assumptions) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimOptionsReview) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.ClaimOptionsReview"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimOptionsReviewSpec) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.ClaimOptionsReviewSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimOptionsReviewStatus) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.ClaimOptionsReviewStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ClaimSetItem) OpenAPIModelName() string {
 	return "dev.claimcheck.review.v1alpha1.ClaimSetItem"
 }
@@ -81,8 +96,18 @@ func (in Inspection) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Option) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.Option"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Outlook) OpenAPIModelName() string {
 	return "dev.claimcheck.review.v1alpha1.Outlook"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PublicTrace) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.PublicTrace"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -118,4 +143,9 @@ func (in StorageAccessReviewStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Verdict) OpenAPIModelName() string {
 	return "dev.claimcheck.review.v1alpha1.Verdict"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in VolumeOption) OpenAPIModelName() string {
+	return "dev.claimcheck.review.v1alpha1.VolumeOption"
 }

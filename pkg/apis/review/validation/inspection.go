@@ -59,3 +59,8 @@ func assumptions(assume *reviewv1.Assumptions, path *field.Path) field.ErrorList
 	}
 	return errs
 }
+
+// ClaimOptionsReview returns what is wrong with the review's question.
+func ClaimOptionsReview(review *reviewv1.ClaimOptionsReview) field.ErrorList {
+	return inspection(&review.Spec.Inspection, reviewSpec)
+}

@@ -2,6 +2,8 @@
 
 package v1alpha1
 
+type ClaimOptionsReviewExpansion interface{}
+
 type ClaimSetReviewExpansion interface{}
 
 type DeviceClassReviewExpansion interface{}

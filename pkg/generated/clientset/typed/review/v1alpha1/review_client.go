@@ -5,13 +5,15 @@ package v1alpha1
 import (
 	http "net/http"
 
+	rest "k8s.io/client-go/rest"
+
 	reviewv1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	scheme "github.com/claimcheck/claimcheck/pkg/generated/clientset/scheme"
-	rest "k8s.io/client-go/rest"
 )
 
 type ReviewV1alpha1Interface interface {
 	RESTClient() rest.Interface
+	ClaimOptionsReviewsGetter
 	ClaimSetReviewsGetter
 	DeviceClassReviewsGetter
 	StorageAccessReviewsGetter
@@ -20,6 +22,10 @@ type ReviewV1alpha1Interface interface {
 // ReviewV1alpha1Client is used to interact with features provided by the review.claimcheck.dev group.
 type ReviewV1alpha1Client struct {
 	restClient rest.Interface
+}
+
+func (c *ReviewV1alpha1Client) ClaimOptionsReviews(namespace string) ClaimOptionsReviewInterface {
+	return newClaimOptionsReviews(c, namespace)
 }
 
 func (c *ReviewV1alpha1Client) ClaimSetReviews(namespace string) ClaimSetReviewInterface {

@@ -3,13 +3,18 @@
 package fake
 
 import (
-	v1alpha1 "github.com/claimcheck/claimcheck/pkg/generated/clientset/typed/review/v1alpha1"
 	rest "k8s.io/client-go/rest"
 	testing "k8s.io/client-go/testing"
+
+	v1alpha1 "github.com/claimcheck/claimcheck/pkg/generated/clientset/typed/review/v1alpha1"
 )
 
 type FakeReviewV1alpha1 struct {
 	*testing.Fake
+}
+
+func (c *FakeReviewV1alpha1) ClaimOptionsReviews(namespace string) v1alpha1.ClaimOptionsReviewInterface {
+	return newFakeClaimOptionsReviews(c, namespace)
 }
 
 func (c *FakeReviewV1alpha1) ClaimSetReviews(namespace string) v1alpha1.ClaimSetReviewInterface {

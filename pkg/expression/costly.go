@@ -1,4 +1,4 @@
-package engine
+package expression
 
 import (
 	"fmt"
@@ -66,21 +66,27 @@ func checkPattern(args []ref.Val) error {
 	return err
 }
 
-// patternFunctions take a text and a regular expression.
-var patternFunctions = []string{overloads.Matches, "find", "findAll"}
+// PatternFunctions take a text and a regular expression.
+var PatternFunctions = []string{overloads.Matches, "find", "findAll"}
+
+// patternOf returns the argument that is a regular expression, or nil.
+func patternOf(call celast.CallExpr) celast.Expr {
+	arguments := call.Args()
+	if !call.IsMemberFunction() && len(arguments) > 0 {
+		arguments = arguments[1:]
+	}
+	if !slices.Contains(PatternFunctions, call.FunctionName()) || len(arguments) == 0 {
+		return nil
+	}
+	return arguments[0]
+}
 
 // sizeOfPatterns adds up the regular expressions that CEL compiles into the program.
 func sizeOfPatterns(tree celast.NavigableExpr) (total int, _ error) {
 	for _, node := range celast.MatchDescendants(tree, celast.KindMatcher(celast.CallKind)) {
 		call := node.AsCall()
-		if !slices.Contains(patternFunctions, call.FunctionName()) {
-			continue
-		}
-		pattern := call.Args()[0]
-		if !call.IsMemberFunction() {
-			pattern = call.Args()[1]
-		}
-		if pattern.Kind() != celast.LiteralKind {
+		pattern := patternOf(call)
+		if pattern == nil || pattern.Kind() != celast.LiteralKind {
 			continue
 		}
 		size, err := tenant.PatternSize(textOf(pattern.AsLiteral()))

@@ -12,6 +12,9 @@ var (
 	//go:embed tenant-crd.yaml
 	TenantCRD string
 
+	// ClaimPolicyCRD is part of the chart, but not of Manifest.
+	//go:embed chart/files/claimpolicy-crd.yaml
+	ClaimPolicyCRD string
 	// ClaimMakers is the table of what operators claim. The chart reads it too.
 	//go:embed chart/files/claim-makers
 	ClaimMakers embed.FS

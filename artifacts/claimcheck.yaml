@@ -55,6 +55,9 @@ rules:
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list, watch]}
   - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [get, list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [volumeattributesclasses], verbs: [get]}
+  - {apiGroups: [policy.claimcheck.dev], resources: [claimpolicies], verbs: [get, list, watch]}
+  - {apiGroups: [policy.claimcheck.dev], resources: [claimpolicies/status], verbs: [patch]}
   # What only a review reads, to forecast Kubernetes' own admission and the outlook.
   - {apiGroups: [""], resources: [resourcequotas, limitranges, persistentvolumes, nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
@@ -105,6 +108,12 @@ metadata:
     app.kubernetes.io/version: "v0.1.0"
 rules:
   - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews, claimoptionsreviews], verbs: [create, inspect]}
+  # What the plugin's audit, diff and who-can read of the same.
+  - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [list]}
+  - {apiGroups: [policy.claimcheck.dev], resources: [claimpolicies], verbs: [list]}
+  - {apiGroups: [""], resources: [namespaces, persistentvolumes], verbs: [list]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses, volumeattributesclasses], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -323,7 +332,7 @@ webhooks:
       resources: [persistentvolumeclaims]
   matchConditions:
     - name: can-matter
-      expression: "request.operation == 'CREATE' ? has(object.spec.selector) || has(object.spec.volumeName) || !has(object.spec.storageClassName) || !object.metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:storageClassName'].hasValue()) : object.spec.?selector != oldObject.spec.?selector || !has(object.spec.storageClassName) && has(oldObject.spec.storageClassName)"
+      expression: "request.operation == 'CREATE' ? false || has(object.spec.selector) || has(object.spec.volumeName) || !has(object.spec.storageClassName) || !object.metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:storageClassName'].hasValue()) : object.spec.?selector != oldObject.spec.?selector || has(oldObject.spec.storageClassName) && object.spec.?storageClassName != oldObject.spec.?storageClassName && (false || !has(object.spec.storageClassName))"
 - name: resourceclaims.mutate.claimcheck.dev
   admissionReviewVersions: [v1]
   clientConfig:
@@ -408,6 +417,26 @@ metadata:
   annotations:
     admissions.enforcer/disabled: "true"
 webhooks:
+- name: claimpolicies.validate.claimcheck.dev
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: claimcheck
+      namespace: claimcheck-system
+      port: 9443
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  rules:
+    - apiGroups: ["policy.claimcheck.dev"]
+      apiVersions: ["v1alpha1"]
+      operations: ["CREATE","UPDATE"]
+      scope: "*"
+      resources: [claimpolicies]
+  matchConditions:
+    - name: can-matter
+      expression: "request.operation == 'CREATE' || object.spec != oldObject.spec"
 - name: namespaces.validate.claimcheck.dev
   admissionReviewVersions: [v1]
   clientConfig:
@@ -453,7 +482,7 @@ webhooks:
       resources: [persistentvolumeclaims, persistentvolumeclaims/status]
   matchConditions:
     - name: can-matter
-      expression: "request.operation == 'CREATE' || !(object.spec.?volumeName == oldObject.spec.?volumeName && (has(oldObject.metadata.deletionTimestamp) || has(oldObject.spec.volumeName) && oldObject.?status.?phase.orValue('') == 'Bound')) && (has(object.spec.volumeName) && request.?subResource.orValue('') == '' || object.spec.?storageClassName != oldObject.spec.?storageClassName || object.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'] != oldObject.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'])"
+      expression: "request.operation == 'CREATE' || !(object.spec.?volumeName == oldObject.spec.?volumeName && (has(oldObject.metadata.deletionTimestamp) || has(oldObject.spec.volumeName) && oldObject.?status.?phase.orValue('') == 'Bound')) && has(object.spec.volumeName) && request.?subResource.orValue('') == '' || object.spec.?storageClassName != oldObject.spec.?storageClassName || object.spec.?volumeAttributesClassName != oldObject.spec.?volumeAttributesClassName || object.spec.?resources.?requests[?'storage'] != oldObject.spec.?resources.?requests[?'storage'] || object.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'] != oldObject.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class']"
 - name: persistentvolumes.validate.claimcheck.dev
   admissionReviewVersions: [v1]
   clientConfig:

@@ -33,5 +33,5 @@ done
 
 helm package artifacts/chart --version "${version#v}" --app-version "$version" --destination "$dist" >/dev/null
 hack/update-manifests.sh "$dist/claimcheck-${version#v}.tgz" "$dist/claimcheck.yaml"
-cp artifacts/tenant-crd.yaml "$dist"
+cp artifacts/tenant-crd.yaml artifacts/chart/files/claimpolicy-crd.yaml "$dist"
 (cd "$dist" && shasum -a 256 -- *"${version#v}"* ./*.yaml >SHA256SUMS)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates deep copies, OpenAPI and the clientset.
+# Regenerates deep copies, the CRD, OpenAPI and the clientset.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -7,7 +7,9 @@ module=$(go list -m)
 api=./pkg/apis/review/v1alpha1
 common=(--go-header-file /dev/null)
 
-go tool deepcopy-gen "${common[@]}" --output-file zz_generated.deepcopy.go "$api" ./pkg/apis/tenant
+go tool deepcopy-gen "${common[@]}" --output-file zz_generated.deepcopy.go "$api" ./pkg/apis/tenant ./pkg/apis/policy/v1alpha1
+
+go tool controller-gen crd paths=./pkg/apis/policy/v1alpha1 output:crd:stdout >artifacts/chart/files/claimpolicy-crd.yaml
 
 # Reviews embed claims, volumes and classes, so the definitions of those groups come along.
 embedded=(

@@ -3,7 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-rendered=$(helm template claimcheck "${1:-artifacts/chart}" --namespace claimcheck-system --kube-version 1.34.0)
+# It has no CRD, since `kubectl delete -f` would delete every ClaimPolicy with it.
+rendered=$(helm template claimcheck "${1:-artifacts/chart}" --namespace claimcheck-system --kube-version 1.34.0 --set crds.install=false)
 cat >"${2:-artifacts/claimcheck.yaml}" <<END
 # Rendered from artifacts/chart by hack/update-manifests.sh. Do not edit.
 apiVersion: v1

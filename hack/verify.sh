@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 generated() {
-  find artifacts/claimcheck.yaml pkg/generated pkg/apis -type f -exec cksum {} + | sort -k 3
+  find artifacts/claimcheck.yaml artifacts/chart/files pkg/generated pkg/apis -type f -exec cksum {} + | sort -k 3
 }
 before=$(generated)
 hack/update-codegen.sh

@@ -40,6 +40,13 @@ capsule:
   configuration: default
   # The user that Capsule's controller acts as, which is also the audience Controller.
   controller: system:serviceaccount:capsule-system:capsule
+  # Give the Tenant's default StorageClass to a claim that names the cluster's, if the Tenant's list
+  # would refuse that, as Capsule does: true, false, or auto for "where Capsule is installed".
+  replaceDefaultClass: auto
+
+crds:
+  # The ClaimPolicy CRD. An uninstall leaves it.
+  install: true
 
 certificates:
   lifetime: 2160h

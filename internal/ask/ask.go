@@ -25,6 +25,10 @@ type Cluster interface {
 	Reviewer
 	// MayInspect reports whether questions may name a subject, and assume.
 	MayInspect(context.Context) (bool, error)
+	// Self is who asks. It is empty for a cluster that is described in files.
+	Self(context.Context) (reviewv1.Inspection, error)
+	// PatchVolume sends a merge patch. A cluster that is described in files gives ErrOffline.
+	PatchVolume(ctx context.Context, name string, patch []byte) error
 	// DryRun sends the creation or update to kube-apiserver, and returns its message if that refuses.
 	DryRun(ctx context.Context, object engine.Object, update bool) (refusal string, _ error)
 	// Knows is false for a kind of which a cluster that is described in files has no object.

@@ -3,6 +3,7 @@ package ask
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -76,4 +77,13 @@ func (c *offline) List(_ context.Context, kind *kinds.Kind, namespace string) ([
 
 func byName(a, b engine.Object) int {
 	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+}
+
+// ErrOffline means that there is no cluster to change.
+var ErrOffline = errors.New("--state describes the cluster, so nothing was changed")
+
+func (c *offline) PatchVolume(context.Context, string, []byte) error { return ErrOffline }
+
+func (c *offline) Self(context.Context) (reviewv1.Inspection, error) {
+	return reviewv1.Inspection{}, nil
 }

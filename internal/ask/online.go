@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"sync"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
@@ -22,6 +24,7 @@ type online struct {
 	// client posts reviews, and reads any other path as JSON.
 	client rest.Interface
 	access authorizationclient.SelfSubjectAccessReviewInterface
+	self   authenticationclient.SelfSubjectReviewInterface
 	// forbidden holds each dryRunScope in which RBAC has refused a dry run.
 	forbidden sync.Map
 }
@@ -34,10 +37,11 @@ func newOnline(config *rest.Config) (*online, error) {
 	config.QPS = -1
 	reviews, reviewsErr := reviewclient.NewForConfig(config)
 	authorization, authorizationErr := authorizationclient.NewForConfig(config)
-	if err := errors.Join(reviewsErr, authorizationErr); err != nil {
+	authentication, authenticationErr := authenticationclient.NewForConfig(config)
+	if err := errors.Join(reviewsErr, authorizationErr, authenticationErr); err != nil {
 		return nil, err
 	}
-	return &online{client: reviews.RESTClient(), access: authorization.SelfSubjectAccessReviews()}, nil
+	return &online{client: reviews.RESTClient(), access: authorization.SelfSubjectAccessReviews(), self: authentication.SelfSubjectReviews()}, nil
 }
 
 var strictly = metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
@@ -75,4 +79,13 @@ func (c *online) MayInspect(ctx context.Context) (bool, error) {
 		return false, fmt.Errorf("cannot reach the cluster; check the kubeconfig, or work offline with --state: %w", err)
 	}
 	return review.Status.Allowed, nil
+}
+
+func (c *online) Self(ctx context.Context) (reviewv1.Inspection, error) {
+	review, err := c.self.Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		return reviewv1.Inspection{}, fmt.Errorf("asking who you are: %w", err)
+	}
+	self := &review.Status.UserInfo
+	return reviewv1.Inspection{User: self.Username, Groups: self.Groups, UID: self.UID, Extra: self.Extra}, nil
 }

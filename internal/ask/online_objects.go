@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -98,4 +100,8 @@ func decode(kind *kinds.Kind, apiVersion string, body []byte) (engine.Object, er
 	object.GetObjectKind().SetGroupVersionKind(kind.In(apiVersion))
 	object.SetManagedFields(nil)
 	return object, nil
+}
+
+func (c *online) PatchVolume(ctx context.Context, name string, patch []byte) error {
+	return kinds.PersistentVolume.Path(c.client.Patch(types.MergePatchType), "v1").Name(name).Body(patch).Do(ctx).Error()
 }

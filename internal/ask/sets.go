@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,8 +27,8 @@ type Deploy struct {
 // Pending is a question about a claim in the claim's own namespace, and the place for its answer.
 type Pending struct {
 	claims.Question
-	// Early questions come first, and share no set with the others, so that Assume can tell them apart.
-	Early  bool
+	// Phase keeps questions out of the sets of those in another phase, so that each can assume its own.
+	Phase  string
 	Answer Answer
 	// Err is set in place of Answer if it cannot be told.
 	Err error
@@ -123,12 +122,15 @@ func (d Deploy) askNamespace(ctx context.Context, run *namespaceRun, progress fu
 	}
 }
 
-func (d Deploy) split(questions []*Pending) [][]*Pending {
-	size, early := cmp.Or(d.SetSize, 1000), 0
-	for early < len(questions) && questions[early].Early {
-		early++
+func (d Deploy) split(questions []*Pending) (sets [][]*Pending) {
+	for len(questions) > 0 {
+		end := 1
+		for end < min(len(questions), cmp.Or(d.SetSize, 1000)) && questions[end].Phase == questions[0].Phase {
+			end++
+		}
+		sets, questions = append(sets, questions[:end]), questions[end:]
 	}
-	return slices.AppendSeq(slices.Collect(slices.Chunk(questions[:early], size)), slices.Chunk(questions[early:], size))
+	return sets
 }
 
 // askSplitting halves a set that is too large, or that holds a malformed question, which then fails alone.

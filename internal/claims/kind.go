@@ -4,6 +4,7 @@ package claims
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"reflect"
 
@@ -100,6 +101,10 @@ func Assumptions(from *memory.Objects, namespace string, asked ...engine.Object)
 	}
 	for _, limitRange := range from.LimitRanges[namespace] {
 		assume.LimitRanges = append(assume.LimitRanges, *limitRange)
+	}
+	for _, policy := range from.ClaimPolicies {
+		encoded, _ := json.Marshal(policy.Object) // It has been decoded from JSON.
+		assume.ClaimPolicies = append(assume.ClaimPolicies, runtime.RawExtension{Raw: encoded})
 	}
 	for _, claim := range asked {
 		Of(claim).Assume(claim, from, assume)

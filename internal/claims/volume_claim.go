@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	binder "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/forecast"
 	"github.com/claimcheck/claimcheck/internal/forecast/admission"
@@ -118,6 +119,7 @@ func (volumeClaim) Assume(object engine.Object, from *memory.Objects, into *revi
 	}
 	name, named := engine.StorageClassOf(claim)
 	into.StorageClasses = addClasses(into.StorageClasses, from.StorageClasses, []string{name}, !named)
+	into.VolumeAttributesClasses = addClasses(into.VolumeAttributesClasses, from.AttributesClasses, []string{ptr.Deref(claim.Spec.VolumeAttributesClassName, "")}, false)
 }
 
 // addClasses adds those of the named classes that exist, or all if a default may pick any.

@@ -113,3 +113,24 @@ func applyTenant(written, stored *tenant.Tenant) *tenant.Tenant {
 	applyMetadata(applied, written)
 	return applied
 }
+
+// ApplyRules returns a Tenant, ClaimPolicy or Namespace as it is once the edit is saved. stored may be nil.
+// An edited copy of the stored object is taken whole, so that a label which it lacks counts as removed.
+func ApplyRules(written, stored engine.Object) engine.Object {
+	if stored == nil {
+		return written
+	}
+	applied := written.DeepCopyObject().(engine.Object)
+	if t, isTenant := stored.(*tenant.Tenant); isTenant {
+		applied = t.WithSpec(written.(*tenant.Tenant).Spec)
+	}
+	meta := metav1.ObjectMeta{Labels: written.GetLabels(), Annotations: written.GetAnnotations()}
+	if written.GetUID() != stored.GetUID() {
+		meta = metav1.ObjectMeta{Labels: stored.GetLabels(), Annotations: stored.GetAnnotations()}
+		applyMetadata(&meta, written)
+		applied.SetOwnerReferences(stored.GetOwnerReferences())
+	}
+	applied.SetLabels(meta.Labels)
+	applied.SetAnnotations(meta.Annotations)
+	return applied
+}

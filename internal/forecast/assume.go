@@ -24,7 +24,8 @@ import (
 func Assuming(ctx context.Context, e *engine.Engine, actual state.Cluster, namespace string, assume *reviewv1.Assumptions) (state.Cluster, error) {
 	a := &assumer{engine: e, actual: actual, applies: assume.Applied}
 	err := errors.Join(
-		a.namespace(ctx, namespace, assume), a.volumes(ctx, assume), a.tenant(ctx, assume),
+		a.namespace(ctx, namespace, assume), a.volumes(ctx, assume), a.tenant(ctx, assume), a.claimPolicies(assume),
+		a.attributesClasses(ctx, assume.VolumeAttributesClasses),
 		a.storageClasses(ctx, assume.StorageClasses), a.deviceClasses(ctx, assume.DeviceClasses), a.limits(ctx, namespace, assume),
 	)
 	if err != nil {
@@ -150,4 +151,33 @@ func (a *assumer) tenant(ctx context.Context, assume *reviewv1.Assumptions) erro
 	}
 	a.assumed.Policies = map[string]*engine.Policy{policy.Tenant.Name: policy}
 	return err
+}
+
+// claimPolicies always replaces a policy, since nothing but its spec is read.
+func (a *assumer) claimPolicies(assume *reviewv1.Assumptions) error {
+	a.assumed.ClaimPolicies = map[string]*engine.ClaimPolicy{}
+	for _, encoded := range assume.ClaimPolicies {
+		policy, err := a.engine.DecodeClaimPolicy(encoded.Raw)
+		if err != nil {
+			return err
+		}
+		a.assumed.ClaimPolicies[policy.Object.Name] = policy
+	}
+	return nil
+}
+
+func (a *assumer) attributesClasses(ctx context.Context, classes []storagev1.VolumeAttributesClass) error {
+	for i := range classes {
+		class := &classes[i]
+		stored, err := underlying(ctx, a, class.Name, a.actual.AttributesClass)
+		if err != nil {
+			return err
+		}
+		if stored != nil {
+			class = new(*stored)
+			applyMetadata(class, &classes[i])
+		}
+		a.assumed.Add(class)
+	}
+	return nil
 }

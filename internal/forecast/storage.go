@@ -20,17 +20,22 @@ import (
 // protectionFinalizer is added to every new claim by the StorageObjectInUseProtection plugin.
 const protectionFinalizer = "kubernetes.io/pvc-protection"
 
-// SubmitVolumeClaim replaces the request's claims with copies as the first webhook would see them.
+// SubmitVolumeClaim replaces the request's claims with copies as the webhooks would see them.
 func SubmitVolumeClaim(ctx context.Context, state engine.State, request *engine.ClaimRequest) error {
 	claim := withDefaults(request.Object.(*corev1.PersistentVolumeClaim), request.Namespace)
-	request.Object = claim
+	var err error
+	unprepared := *claim
 	if request.Operation == admissionv1.Update {
 		old, _ := request.Old.(*corev1.PersistentVolumeClaim)
 		request.Old = prepareUpdate(claim, old)
-		return nil
+		unprepared = *claim
+	} else {
+		request.ClassFilledIn, err = prepareCreate(ctx, state, claim)
+		unprepared.ObjectMeta, unprepared.Spec = claim.ObjectMeta, claim.Spec
 	}
-	var err error
-	request.ClassFilledIn, err = prepareCreate(ctx, state, claim)
+	written := &request.Object.(*corev1.PersistentVolumeClaim).Spec
+	unprepared.Spec.DataSource, unprepared.Spec.DataSourceRef = written.DataSource, written.DataSourceRef
+	request.Object, request.Unprepared = claim, &unprepared
 	return err
 }
 
@@ -77,7 +82,7 @@ func prepareCreate(ctx context.Context, state engine.State, claim *corev1.Persis
 	if err != nil {
 		return false, fmt.Errorf("reading the default StorageClass: %w", err)
 	}
-	classes = slices.DeleteFunc(classes, func(c *storagev1.StorageClass) bool { return !isDefault(c) })
+	classes = slices.DeleteFunc(classes, func(c *storagev1.StorageClass) bool { return !engine.IsDefaultClass(c) })
 	if len(classes) == 0 {
 		return false, nil
 	}
@@ -101,11 +106,6 @@ func mirrorDataSource(spec *corev1.PersistentVolumeClaimSpec) {
 	case source == nil && ref != nil && ptr.Deref(ref.Namespace, "") == "":
 		spec.DataSource = &corev1.TypedLocalObjectReference{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
 	}
-}
-
-func isDefault(class *storagev1.StorageClass) bool {
-	return class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
-		class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
 }
 
 // newestFirst is Kubernetes' order among default classes. One that is not created yet is newest.

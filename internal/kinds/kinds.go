@@ -56,14 +56,16 @@ type Kind struct {
 }
 
 var (
-	core      = []string{"v1"}
-	apps      = []string{"apps/v1"}
-	batch     = []string{"batch/v1"}
-	storage   = []string{"storage.k8s.io/v1"}
-	admission = []string{"admissionregistration.k8s.io/v1"}
-	capsule   = []string{tenant.SchemeGroupVersion.String()}
-	snapshots = []string{"snapshot.storage.k8s.io/v1"}
-	devices   = validation.DeviceAPIVersions
+	core       = []string{"v1"}
+	apps       = []string{"apps/v1"}
+	batch      = []string{"batch/v1"}
+	storage    = []string{"storage.k8s.io/v1"}
+	admission  = []string{"admissionregistration.k8s.io/v1"}
+	capsule    = []string{tenant.SchemeGroupVersion.String()}
+	policy     = []string{tenant.PolicyGroupVersion.String()}
+	attributes = []string{"storage.k8s.io/v1", "storage.k8s.io/v1beta1"}
+	snapshots  = []string{"snapshot.storage.k8s.io/v1"}
+	devices    = validation.DeviceAPIVersions
 
 	all    []*Kind
 	byName = map[string]*Kind{}
@@ -72,15 +74,17 @@ var (
 
 // The kinds.
 var (
-	Namespace            = register[corev1.Namespace]("Namespace", "namespaces", core, ClusterScoped, State)
-	PersistentVolume     = register[corev1.PersistentVolume]("PersistentVolume", "persistentvolumes", core, ClusterScoped, State)
-	ConfigMap            = register[corev1.ConfigMap]("ConfigMap", "configmaps", core, Namespaced, State)
-	StorageClass         = register[storagev1.StorageClass]("StorageClass", "storageclasses", storage, ClusterScoped, State)
-	DeviceClass          = register[resourcev1.DeviceClass]("DeviceClass", "deviceclasses", devices, ClusterScoped, State)
-	Tenant               = register[tenant.Tenant](tenant.Kind, tenant.Resource, capsule, ClusterScoped, State)
-	CapsuleConfiguration = register[tenant.CapsuleConfiguration](tenant.ConfigurationKind, tenant.ConfigurationResource, capsule, ClusterScoped, State)
-	ResourceQuota        = register[corev1.ResourceQuota]("ResourceQuota", "resourcequotas", core, Namespaced, State)
-	LimitRange           = register[corev1.LimitRange]("LimitRange", "limitranges", core, Namespaced, State)
+	Namespace             = register[corev1.Namespace]("Namespace", "namespaces", core, ClusterScoped, State)
+	PersistentVolume      = register[corev1.PersistentVolume]("PersistentVolume", "persistentvolumes", core, ClusterScoped, State)
+	ConfigMap             = register[corev1.ConfigMap]("ConfigMap", "configmaps", core, Namespaced, State)
+	StorageClass          = register[storagev1.StorageClass]("StorageClass", "storageclasses", storage, ClusterScoped, State)
+	DeviceClass           = register[resourcev1.DeviceClass]("DeviceClass", "deviceclasses", devices, ClusterScoped, State)
+	Tenant                = register[tenant.Tenant](tenant.Kind, tenant.Resource, capsule, ClusterScoped, State)
+	CapsuleConfiguration  = register[tenant.CapsuleConfiguration](tenant.ConfigurationKind, tenant.ConfigurationResource, capsule, ClusterScoped, State)
+	ClaimPolicy           = register[tenant.ClaimPolicy](tenant.PolicyKind, tenant.PolicyResource, policy, ClusterScoped, State)
+	VolumeAttributesClass = register[storagev1.VolumeAttributesClass]("VolumeAttributesClass", "volumeattributesclasses", attributes, ClusterScoped, State)
+	ResourceQuota         = register[corev1.ResourceQuota]("ResourceQuota", "resourcequotas", core, Namespaced, State)
+	LimitRange            = register[corev1.LimitRange]("LimitRange", "limitranges", core, Namespaced, State)
 
 	Node           = register[corev1.Node]("Node", "nodes", core, ClusterScoped, Supply)
 	ResourceSlice  = register[resourcev1.ResourceSlice]("ResourceSlice", "resourceslices", devices, ClusterScoped, Supply)

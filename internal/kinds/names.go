@@ -5,9 +5,10 @@ import (
 	"strings"
 )
 
-// shortNames are kubectl's.
+// shortNames are kubectl's, and the word that these docs use for a PersistentVolume.
 var shortNames = map[string]string{
-	"pvc": "persistentvolumeclaims", "pv": "persistentvolumes", "sc": "storageclasses", "ns": "namespaces", "quota": "resourcequotas", "limits": "limitranges",
+	"volume": "persistentvolumes",
+	"pvc":    "persistentvolumeclaims", "pv": "persistentvolumes", "sc": "storageclasses", "vac": "volumeattributesclasses", "ns": "namespaces", "quota": "resourcequotas", "limits": "limitranges",
 	"po": "pods", "sts": "statefulsets", "deploy": "deployments", "rs": "replicasets", "ds": "daemonsets", "cj": "cronjobs", "rc": "replicationcontrollers",
 }
 

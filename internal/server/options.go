@@ -75,6 +75,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 
 	flags.StringVar(&o.engine.Configuration, "capsule-configuration", o.engine.Configuration, "The CapsuleConfiguration behind the audiences Administrator and CapsuleUser.")
 	flags.StringVar(&o.engine.Controller, "capsule-controller", o.engine.Controller, "The user that Capsule's controller acts as.")
+	o.engine.ReplacesDefaultClass = flags.Bool("replace-default-class", false,
+		"Give the Tenant's default class to a claim that names the cluster's, if the Tenant's list would refuse that.")
 	flags.StringArrayVar(&o.engine.HandoverUsers, "handover-user", nil, "A user who may hand a labelled volume to another Tenant's claim. Repeatable.")
 	flags.StringArrayVar(&o.engine.HandoverGroups, "handover-group", nil, "A group whose members may do the same. Repeatable.")
 }

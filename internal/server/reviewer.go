@@ -15,10 +15,10 @@ import (
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
-// unrelated has the problem that does not bear on a kind of review. Every other one does.
-var unrelated = map[string]diagnosis.Problem{
-	reviewv1.StorageAccessReviews: diagnosis.DeviceAPITooOld,
-	reviewv1.DeviceClassReviews:   diagnosis.CapsuleClaimWebhook,
+// unrelated has the problems that do not bear on a kind of review. Every other one does.
+var unrelated = map[string][]diagnosis.Problem{
+	reviewv1.StorageAccessReviews: {diagnosis.DeviceAPITooOld, diagnosis.CapsuleDeviceWebhook},
+	reviewv1.DeviceClassReviews:   {diagnosis.CapsuleClaimWebhook},
 }
 
 // reviewer answers one kind of review in this cluster.
@@ -41,7 +41,10 @@ func (r reviewer) Answer(ctx context.Context, caller authenticationv1.UserInfo, 
 	return err
 }
 
-func (r reviewer) Caveats() []string {
-	problems := []diagnosis.Problem{diagnosis.CapsuleClaimWebhook, diagnosis.DeviceAPITooOld, diagnosis.TenantFieldsPruned}
-	return r.parts.monitor.Warnings(slices.DeleteFunc(problems, func(p diagnosis.Problem) bool { return p == unrelated[r.Resource()] })...)
+func (r reviewer) Caveats(namespace string) []string {
+	problems := []diagnosis.Problem{diagnosis.CapsuleClaimWebhook, diagnosis.CapsuleDeviceWebhook, diagnosis.DeviceAPITooOld}
+	if r.parts.monitor.HasLostRules(r.parts.tenantOf(namespace)) {
+		problems = append(problems, diagnosis.TenantFieldsPruned)
+	}
+	return r.parts.monitor.Warnings(slices.DeleteFunc(problems, func(p diagnosis.Problem) bool { return slices.Contains(unrelated[r.Resource()], p) })...)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/server/holds"
 	"github.com/claimcheck/claimcheck/internal/server/labeller"
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
+	"github.com/claimcheck/claimcheck/internal/server/policystatus"
 	"github.com/claimcheck/claimcheck/internal/server/trust"
 	"github.com/claimcheck/claimcheck/internal/state/cluster"
 	"github.com/claimcheck/claimcheck/internal/version"
@@ -102,6 +103,7 @@ func startParts(ctx context.Context, config *rest.Config, o *Options) (*parts, e
 	}
 	p := &parts{state: state, engine: engine.New(state, o.engine), recorder: events.NewRecorder(ctx, core)}
 	p.monitor = diagnosis.NewMonitor(state, p.engine, core.RESTClient(), objectMetadata)
+	go policystatus.New(state, p.engine, core.RESTClient()).Run(ctx)
 	if o.engine.LabelsVolumes {
 		go labeller.New(state, p.engine, core.PersistentVolumes(), p.recorder.Record, o.labellerNamespaces).Run(ctx)
 	}
@@ -128,8 +130,16 @@ func startParts(ctx context.Context, config *rest.Config, o *Options) (*parts, e
 
 // shareOf names the share of the limits that a namespace's requests take: its Tenant's, or its own.
 func (p *parts) shareOf(namespace string) string {
-	if cached := p.state.Namespaces.Cached(namespace); cached != nil && cached.Labels[tenant.Label] != "" {
-		return "tenant/" + cached.Labels[tenant.Label]
+	if name := p.tenantOf(namespace); name != "" {
+		return "tenant/" + name
 	}
 	return "namespace/" + namespace
+}
+
+// tenantOf goes by the cache, however old that is, so it must decide nothing.
+func (p *parts) tenantOf(namespace string) string {
+	if cached := p.state.Namespaces.Cached(namespace); cached != nil {
+		return cached.Labels[tenant.Label]
+	}
+	return ""
 }

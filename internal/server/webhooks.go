@@ -9,7 +9,6 @@ import (
 	genericapiserver "k8s.io/apiserver/pkg/server"
 
 	"github.com/claimcheck/claimcheck/internal/claims"
-	"github.com/claimcheck/claimcheck/internal/server/diagnosis"
 	"github.com/claimcheck/claimcheck/internal/server/warner"
 	"github.com/claimcheck/claimcheck/internal/server/webhook"
 )
@@ -36,7 +35,7 @@ func serveWebhooks(ctx context.Context, generic *genericapiserver.Config, p *par
 			found, err := p.state.CapsuleWebhooks(ctx)
 			return found.Namespaces, err
 		},
-		TenantCaveats: func() []string { return p.monitor.Warnings(diagnosis.TenantFieldsPruned) },
+		TenantCaveats: p.monitor.WarningsFor,
 	}
 	if p.holder != nil {
 		config.Holder = p.holder

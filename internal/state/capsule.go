@@ -8,6 +8,14 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
+// What to tell users while one of Capsule's webhooks for claims is registered.
+const (
+	CapsuleClaimAdvice = "Capsule's own claim webhook is registered, and may refuse what claimcheck allows; " +
+		"an administrator can set webhooks.hooks.persistentvolumeclaims.enabled=false in Capsule's chart"
+	CapsuleDeviceAdvice = "Capsule's own device webhook is registered, and fails on a request with firstAvailable; " +
+		"an administrator can set webhooks.hooks.devices.enabled=false in Capsule's chart"
+)
+
 // CapsuleWebhooks says which of Capsule's validating webhooks are registered.
 type CapsuleWebhooks struct {
 	Namespaces, Claims, Devices bool

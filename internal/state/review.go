@@ -16,13 +16,15 @@ import (
 // the same. It is not safe for concurrent use, and must not outlive the review.
 type oneReview struct {
 	Cluster
-	namespaces     map[string]*corev1.Namespace
-	policy         map[string]*engine.Policy
-	policies       []*engine.Policy
-	volumes        map[string]*corev1.PersistentVolume
-	storageClasses map[string]*storagev1.StorageClass
-	deviceClasses  map[string]*resourcev1.DeviceClass
-	shelves        map[Shelf][]*corev1.PersistentVolume
+	namespaces        map[string]*corev1.Namespace
+	policy            map[string]*engine.Policy
+	policies          []*engine.Policy
+	claimPolicies     *engine.ClaimPolicies
+	attributesClasses map[string]*storagev1.VolumeAttributesClass
+	volumes           map[string]*corev1.PersistentVolume
+	storageClasses    map[string]*storagev1.StorageClass
+	deviceClasses     map[string]*resourcev1.DeviceClass
+	shelves           map[Shelf][]*corev1.PersistentVolume
 }
 
 // ForOneReview returns a view of the cluster for one review. It reads the volumes at once, since
@@ -83,6 +85,21 @@ func (r *oneReview) Volume(ctx context.Context, name string) (*corev1.Persistent
 
 func (r *oneReview) StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
 	return once(ctx, &r.storageClasses, name, r.Cluster.StorageClass)
+}
+
+func (r *oneReview) AttributesClass(ctx context.Context, name string) (*storagev1.VolumeAttributesClass, error) {
+	return once(ctx, &r.attributesClasses, name, r.Cluster.AttributesClass)
+}
+
+func (r *oneReview) ClaimPolicies(ctx context.Context) (*engine.ClaimPolicies, error) {
+	if r.claimPolicies == nil {
+		read, err := r.Cluster.ClaimPolicies(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.claimPolicies = read
+	}
+	return r.claimPolicies, nil
 }
 
 func (r *oneReview) Policies(ctx context.Context) (_ []*engine.Policy, err error) {

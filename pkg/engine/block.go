@@ -2,7 +2,9 @@ package engine
 
 import (
 	"slices"
+	"strings"
 	"sync"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,8 +71,7 @@ func (b *block) selects(namespace *corev1.Namespace) bool {
 
 // speaksOf reports whether the block has, or may have, something to say on the topic.
 func (b *block) speaksOf(topic tenant.Topic) bool {
-	listsNothing := topic == tenant.TopicVolumes && len(b.Volumes) == 0 || topic == tenant.TopicDeviceClasses && len(b.Classes) == 0
-	return b.Topic == topic && (!listsNothing || len(b.Faults.Body) > 0)
+	return b.Topic == topic && (!b.ListsNothing() || len(b.Faults.Body) > 0)
 }
 
 func (b *block) usesSelector() bool {
@@ -78,5 +79,23 @@ func (b *block) usesSelector() bool {
 }
 
 func (b *block) ref(entryName string) reviewv1.RuleRef {
-	return reviewv1.RuleRef{Index: int32(b.Rule), Name: entryName, Action: b.Action}
+	return reviewv1.RuleRef{Policy: b.Policy, Index: int32(b.Rule), Name: entryName, Action: b.Action}
+}
+
+// advice ends a denial by the block with its own message, or else with the usual advice.
+func (b *block) advice(usual string) string {
+	// A message is its author's text, and a denial is one line.
+	message := strings.Join(strings.FieldsFunc(b.Message, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+	if message == "" {
+		return usual
+	}
+	return ": " + message
+}
+
+// whyDenied ends the message of a denial by the block.
+func (b *block) whyDenied(usualAdvice string) string {
+	if because := becauseOfConditions(b); because != "" {
+		return because + b.advice("")
+	}
+	return b.advice(usualAdvice)
 }

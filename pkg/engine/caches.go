@@ -26,22 +26,24 @@ const (
 
 // caches hold what is built on first use. All Tenants share them, so that memory has one bound.
 type caches struct {
-	environment  func() (*cel.Env, error)
-	programs     *cache[programKey, *program]
-	patterns     *cache[string, *regexp.Regexp]
-	assumed      *cache[string, *Policy]
-	renderings   *cache[renderingKey, rendering]
-	tenantValues *cache[weak.Pointer[Policy], templateValue]
+	environment     func() (*cel.Env, error)
+	programs        *cache[programKey, *program]
+	patterns        *cache[string, *regexp.Regexp]
+	assumed         *cache[string, *Policy]
+	assumedPolicies *cache[string, *ClaimPolicy]
+	renderings      *cache[renderingKey, rendering]
+	tenantValues    *cache[weak.Pointer[Policy], templateValue]
 }
 
 func newCaches() *caches {
 	return &caches{
-		environment:  sync.OnceValues(newEnvironment),
-		programs:     newCache[programKey, *program](programBudget),
-		patterns:     newCache[string, *regexp.Regexp](patternBudget),
-		assumed:      newCache[string, *Policy](assumedBudget),
-		renderings:   newCache[renderingKey, rendering](renderingBudget),
-		tenantValues: newCache[weak.Pointer[Policy], templateValue](tenantValueBudget),
+		environment:     sync.OnceValues(newEnvironment),
+		programs:        newCache[programKey, *program](programBudget),
+		patterns:        newCache[string, *regexp.Regexp](patternBudget),
+		assumed:         newCache[string, *Policy](assumedBudget),
+		assumedPolicies: newCache[string, *ClaimPolicy](assumedBudget),
+		renderings:      newCache[renderingKey, rendering](renderingBudget),
+		tenantValues:    newCache[weak.Pointer[Policy], templateValue](tenantValueBudget),
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -28,6 +29,9 @@ type ClaimRequest struct {
 	Old Object
 	// ClassFilledIn says that the claim's class is the cluster's default, not the caller's choice.
 	ClassFilledIn bool
+	// Unprepared is for a review whose Object has what Kubernetes changes only after the mutating
+	// webhook. It is the claim without that, which is what a default's conditions see.
+	Unprepared Object
 }
 
 // ClaimResult is what admission does with a ClaimRequest.
@@ -37,6 +41,8 @@ type ClaimResult struct {
 	Classes []reviewv1.ClassVerdict
 	// Mutated is set only if mutation changed the claim.
 	Mutated Object
+	// Warnings are for whoever made the request.
+	Warnings []string
 }
 
 // Judge is the policy for one kind of claim. Engine.Claim calls it only for a Tenant's namespace,
@@ -61,6 +67,11 @@ type ruling struct {
 	grant *reviewv1.RuleRef
 	// classes is nil if every class shares the claim's fate.
 	classes []reviewv1.ClassVerdict
+}
+
+// and keeps the first denial, and the first grant.
+func (r ruling) and(later ruling) ruling {
+	return ruling{denial: cmp.Or(r.denial, later.denial), grant: cmp.Or(r.grant, later.grant)}
 }
 
 // Claim runs the stages of admission on a claim.
@@ -94,7 +105,7 @@ func (e *Engine) Claim(ctx context.Context, judge Judge, stages Stage, request C
 	if result.Verdict, err = v.conclude(ruled); err != nil {
 		return ClaimResult{}, err
 	}
-	result.Classes = ruled.classes
+	result.Classes, result.Warnings = ruled.classes, v.warnings
 	if ruled.classes == nil && stages.includes(Validate) {
 		result.Classes = judge.classes(claim)
 		for i := range result.Classes {

@@ -51,8 +51,8 @@ func (v *evaluation) checkConditions(b *block) conditionsOutcome {
 			return conditionsOutcome{falseIndex: i}
 		case err != nil && outcome.failure == nil:
 			outcome.failure = deny(reviewv1.ReasonConditionError,
-				"the claim cannot be judged, because %s of rule %d of Tenant %q failed; ask an administrator, who can see the cause in a review's status.detail",
-				describeCondition(b, i), b.Rule, v.tenantName()).by(b.ref("")).withDetail("%s failed: %v", describeCondition(b, i), err)
+				"the claim cannot be judged, because %s of %s failed; ask an administrator, who can see the cause in a review's status.detail",
+				describeCondition(b, i), b.ref("").DescribeIn(v.tenantName())).by(b.ref("")).withDetail("%s failed: %v", describeCondition(b, i), err)
 		}
 	}
 	return outcome

@@ -50,7 +50,8 @@ func allowed() reviewv1.Verdict {
 	return reviewv1.Verdict{Decision: reviewv1.Decision{Allowed: true}}
 }
 
-func invalidPolicy(tenantName string, fault *field.Error) *denial {
-	return deny(reviewv1.ReasonInvalidPolicy, "the claim cannot be judged, because %s of Tenant %q is invalid; ask an administrator to correct it",
-		fault.Field, tenantName).withDetail("%v", fault)
+// invalidPolicy takes the kind and name of the object that has the fault.
+func invalidPolicy(kind, name string, fault *field.Error) *denial {
+	return deny(reviewv1.ReasonInvalidPolicy, "the claim cannot be judged, because %s of %s %q is invalid; ask an administrator to correct it",
+		fault.Field, kind, name).withDetail("%v", fault)
 }

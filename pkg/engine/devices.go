@@ -2,9 +2,7 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -36,11 +34,7 @@ func (deviceClaims) mutate(v *evaluation, request *ClaimRequest) (Object, error)
 	if request.creates() {
 		return v.withDefaultClass(request.Object), nil
 	}
-	// An update gets back the defaults that the stored claim got, so that the same manifest can be
-	// applied twice. The replay is an evaluation of its own, since no rule may refuse an update.
-	replay := &evaluation{Engine: v.Engine, tenancy: v.tenancy, ctx: v.ctx, request: v.request, judge: v.judge}
-	replay.request.Operation = admissionv1.Create
-	replay.show(request.Object)
+	replay := v.replayAsCreation(request.Object)
 	mutated := replay.withDefaultClass(request.Object)
 	if mutated == nil || !equality.Semantic.DeepEqual(DeviceRequests(mutated), DeviceRequests(request.Old)) {
 		return nil, replay.err
@@ -58,17 +52,13 @@ func (v *evaluation) withDefaultClass(claim Object) Object {
 		v.trace.leaveUnconsulted(tenant.TopicDeviceDefault, "every request names its class")
 		return nil
 	}
-	for b := range v.applicable(tenant.TopicDeviceDefault, nil) {
-		if v.failure != nil {
-			return nil
-		}
-		mutated := claim.DeepCopyObject().(Object)
-		for reference := range References(mutated) {
-			*reference.Class = cmp.Or(*reference.Class, b.DefaultClass)
-		}
-		v.trace.matched(b.ref(""), func() string { return fmt.Sprintf("fills in DeviceClass %q", b.DefaultClass) })
-		v.trace.leaveUnconsulted(tenant.TopicDeviceDefault, "an earlier default has filled in every class")
-		return mutated
+	class := v.firstDefault(tenant.TopicDeviceDefault)
+	if class == "" {
+		return nil
 	}
-	return nil
+	mutated := claim.DeepCopyObject().(Object)
+	for reference := range References(mutated) {
+		*reference.Class = cmp.Or(*reference.Class, class)
+	}
+	return mutated
 }

@@ -28,11 +28,14 @@ type State interface {
 	Namespace(ctx context.Context, name string) (*corev1.Namespace, error)
 	Policy(ctx context.Context, tenantName string) (*Policy, error)
 	Policies(ctx context.Context) ([]*Policy, error)
+	// ClaimPolicies returns the same set for as long as no policy changes. It may be nil if there is none.
+	ClaimPolicies(ctx context.Context) (*ClaimPolicies, error)
 	// Volume must not be answered from a cache: an old label could hand over someone's data.
 	Volume(ctx context.Context, name string) (*corev1.PersistentVolume, error)
 	VolumeClaim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error)
 	StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error)
 	StorageClasses(ctx context.Context) ([]*storagev1.StorageClass, error)
+	AttributesClass(ctx context.Context, name string) (*storagev1.VolumeAttributesClass, error)
 	// DeviceClasses returns those of the named classes that exist. It takes all of a claim's at once,
 	// so that many missing ones cost one read.
 	DeviceClasses(ctx context.Context, names []string) (map[string]*resourcev1.DeviceClass, error)
@@ -49,6 +52,9 @@ type Options struct {
 	HandoverUsers, HandoverGroups []string
 	// LabelsVolumes lets the binding guard label a volume in the write that changes its claimRef.
 	LabelsVolumes bool
+	// ReplacesDefaultClass gives the Tenant's default class to a claim that names the cluster's, if the
+	// Tenant's list would refuse that. If it is nil, that is done wherever the CapsuleConfiguration exists.
+	ReplacesDefaultClass *bool
 }
 
 // DefaultOptions fit a default installation of Capsule.

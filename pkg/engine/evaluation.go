@@ -6,7 +6,10 @@ import (
 	"iter"
 	"slices"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
@@ -29,6 +32,10 @@ type evaluation struct {
 	err error
 	// unmet are the blocks that only a false condition kept from applying.
 	unmet []unmetCondition
+	// warnings are for whoever made the request.
+	warnings []string
+	// supposed, if it is not nil, takes the place of audiences and conditions: only its blocks meet theirs.
+	supposed sets.Set[*block]
 }
 
 type unmetCondition struct {
@@ -69,6 +76,9 @@ func (v *evaluation) applies(b *block) bool {
 		v.trace.skipped(b, reviewv1.StepNamespaceSelector, func() string { return "the namespace's labels do not match " + b.namespaces.String() })
 		return false
 	}
+	if v.supposed != nil && b.isConditional() {
+		return v.supposed.Has(b) && v.isSound(b, b.fault)
+	}
 	addressed, audienceFault := v.addresses(b)
 	if !addressed && audienceFault == nil {
 		v.trace.skipped(b, reviewv1.StepAudience, func() string { return "the caller is not in the audience" })
@@ -87,10 +97,7 @@ func (v *evaluation) applies(b *block) bool {
 		}
 		return false
 	}
-	if fault := cmp.Or(b.fault, audienceFault, outcome.fault); fault != nil {
-		v.trace.skipped(b, reviewv1.StepValidation, fault.Error)
-		v.trace.confide(reviewv1.StepValidation, "the rule is invalid")
-		v.failure = cmp.Or(v.failure, invalidPolicy(v.tenantName(), fault).by(b.ref("")))
+	if !v.isSound(b, cmp.Or(b.fault, audienceFault, outcome.fault)) {
 		return false
 	}
 	if outcome.failure != nil {
@@ -100,6 +107,30 @@ func (v *evaluation) applies(b *block) bool {
 		return false
 	}
 	return true
+}
+
+// isSound has the claim denied unless the fault is nil.
+func (v *evaluation) isSound(b *block, fault *field.Error) bool {
+	if fault == nil {
+		return true
+	}
+	v.trace.skipped(b, reviewv1.StepValidation, fault.Error)
+	v.trace.confide(reviewv1.StepValidation, "the rule is invalid")
+	kind, name := tenant.Kind, v.tenantName()
+	if b.Policy != "" {
+		kind, name = tenant.PolicyKind, b.Policy
+	}
+	v.failure = cmp.Or(v.failure, invalidPolicy(kind, name, fault).by(b.ref("")))
+	return false
+}
+
+// replayAsCreation is for giving an update the defaults that the stored claim got, so that the same
+// manifest can be applied twice. It is an evaluation of its own, since no default may refuse an update.
+func (v *evaluation) replayAsCreation(claim Object) *evaluation {
+	replay := &evaluation{Engine: v.Engine, tenancy: v.tenancy, ctx: v.ctx, request: v.request, judge: v.judge}
+	replay.request.Operation = admissionv1.Create
+	replay.show(claim)
+	return replay
 }
 
 func (v *evaluation) audit(rule reviewv1.RuleRef) {
@@ -118,7 +149,9 @@ func (v *evaluation) conclude(ruled ruling) (reviewv1.Verdict, error) {
 		verdict.Rule = ruled.grant
 	}
 	verdict.Tenant = v.tenantName()
-	slices.SortFunc(v.audits, func(a, b reviewv1.RuleRef) int { return cmp.Compare(a.Index, b.Index) })
+	if len(v.audits) > 1 {
+		slices.SortFunc(v.audits, inOrderOf(v.blocks()))
+	}
 	verdict.Audits = v.audits
 	if v.request.Trace && v.policy != nil {
 		verdict.Trace = v.trace.complete(v.blocks())

@@ -93,7 +93,7 @@ func (e *Engine) firstGuarded(ctx context.Context, update *NamespaceUpdate, tena
 	if slices.Contains(changed, tenant.Label) {
 		return tenant.Label, nil
 	}
-	policy, err := e.state.Policy(ctx, tenantName)
+	policy, err := e.policyOf(ctx, tenantName)
 	if err != nil {
 		return "", fmt.Errorf("reading the namespace's Tenant: %w", err)
 	}

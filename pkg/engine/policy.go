@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -13,9 +14,10 @@ import (
 type Policy struct {
 	Tenant *tenant.Tenant
 
-	rules  func() *rules
-	pools  func() []labels.Selector
-	merged atomic.Pointer[merged]
+	rules    func() *rules
+	pools    func() []labels.Selector
+	merged   atomic.Pointer[merged]
+	combined atomic.Pointer[combination]
 }
 
 // NewPolicy wraps a Tenant, which must not change afterwards.
@@ -23,7 +25,7 @@ func NewPolicy(t *tenant.Tenant) *Policy {
 	return &Policy{
 		Tenant: t,
 		rules:  sync.OnceValue(func() *rules { return compileRules(t) }),
-		pools:  sync.OnceValue(func() []labels.Selector { return compilePools(t) }),
+		pools:  sync.OnceValue(func() []labels.Selector { return compilePools(tenant.Parse(t).Blocks, newRenderer(t, nil)) }),
 	}
 }
 
@@ -33,7 +35,7 @@ func (e *Engine) DecodePolicy(encoded []byte) (*Policy, error) {
 	if policy, ok := e.caches.assumed.get(string(encoded)); ok {
 		return policy, nil
 	}
-	decoded, err := tenant.Decode(encoded)
+	decoded, err := tenant.Decode[tenant.Tenant](encoded)
 	if err != nil {
 		return nil, err
 	}
@@ -81,20 +83,29 @@ func compileRules(t *tenant.Tenant) *rules {
 		deviceClasses:  compileClassList(spec.DeviceClasses),
 	}
 	render := newRenderer(t, nil)
-	for _, source := range spec.Blocks {
+	compiled.blocks = compileBlocks(spec.Blocks, render)
+	compiled.perNamespace, compiled.renderedSize = hasTemplates(compiled.blocks), render.spent
+	return compiled
+}
+
+// compileBlocks renders the templates that read only the Tenant. With no renderer, it leaves all for later.
+func compileBlocks(sources []tenant.Block, render *renderer) (blocks []*block) {
+	for _, source := range sources {
 		var b *block
 		switch {
 		case !anyValue(&source, isTemplate):
 			b = compileBlock(source)
-		case !anyValue(&source, mayReadNamespace):
+		case render != nil && !anyValue(&source, mayReadNamespace):
 			b = compileBlock(source.Rewrite(render.field))
 		default:
 			b = compileBlock(source)
 			b.template = new(source)
-			compiled.perNamespace = true
 		}
-		compiled.blocks = append(compiled.blocks, b)
+		blocks = append(blocks, b)
 	}
-	compiled.renderedSize = render.spent
-	return compiled
+	return blocks
+}
+
+func hasTemplates(blocks []*block) bool {
+	return slices.ContainsFunc(blocks, func(b *block) bool { return b.template != nil })
 }

@@ -10,20 +10,20 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
-// picks reports whether an allow or deny rule of the Tenant selects the volume by its labels.
-func (p *Policy) picks(volume *corev1.PersistentVolume) bool {
-	return slices.ContainsFunc(p.pools(), func(pool labels.Selector) bool { return pool.Matches(labels.Set(volume.Labels)) })
+// picks reports whether any of the pools selects the volume.
+func picks(pools []labels.Selector, volume *corev1.PersistentVolume) bool {
+	return slices.ContainsFunc(pools, func(pool labels.Selector) bool { return pool.Matches(labels.Set(volume.Labels)) })
 }
 
-// compilePools is apart from compileRules, because one binding reads the pools of every Tenant.
-func compilePools(t *tenant.Tenant) (pools []labels.Selector) {
-	render := newRenderer(t, nil)
-	for _, source := range tenant.Parse(t).Blocks {
+// compilePools returns the selectors of the allow and deny rules on volumes. It is apart from
+// compileBlocks, because one binding reads the pools of every Tenant. render may be nil.
+func compilePools(blocks []tenant.Block, render *renderer) (pools []labels.Selector) {
+	for _, source := range blocks {
 		if source.Topic != tenant.TopicVolumes {
 			continue
 		}
 		b := source.Rewrite(func(f tenant.Field) (string, error) {
-			if mayReadNamespace(f.Value) {
+			if render == nil || mayReadNamespace(f.Value) {
 				return f.Value, nil
 			}
 			return render.field(f)

@@ -23,6 +23,9 @@ func newEnvironment() (*cel.Env, error) {
 	variables := []cel.EnvOption{
 		cel.Variable(objectVariable, cel.DynType), cel.Variable(requestVariable, cel.DynType), cel.Variable(volumeVariable, cel.DynType),
 	}
+	for name, field := range claimFields {
+		variables = append(variables, cel.Variable(name, field.celType))
+	}
 	for i := range maxLiterals {
 		variables = append(variables, cel.Variable(literalName(i), cel.StringType))
 	}

@@ -70,8 +70,8 @@ func TestTheLabelAloneDecidesAboutALabelledVolume(t *testing.T) {
 	forAll(t, func(s sample) {
 		claim, isStorage := s.object.(*corev1.PersistentVolumeClaim)
 		verdict, _ := s.run(engine.Admit, false)
-		// The class list has a say of its own.
-		if !isStorage || verdict.Tenant == "" || s.world.Tenants[verdict.Tenant].StorageClasses != nil {
+		// The class list and the rules on classes have a say of their own.
+		if !isStorage || verdict.Tenant == "" || s.world.Tenants[verdict.Tenant].StorageClasses != nil || len(s.world.Policies) > 0 && verdict.Reason != reviewv1.ReasonCrossTenantVolume && !verdict.Allowed {
 			return
 		}
 		for _, volume := range s.world.Volumes {
@@ -146,7 +146,7 @@ func TestAuditRulesAndTracesChangeNoVerdict(t *testing.T) {
 			return
 		}
 		for i := range spec.Rules {
-			if !slices.ContainsFunc(traced.Trace, func(entry reviewv1.RuleTrace) bool { return int(entry.Index) == i }) {
+			if !slices.ContainsFunc(traced.Trace, func(entry reviewv1.RuleTrace) bool { return entry.Policy == "" && int(entry.Index) == i }) {
 				t.Errorf("rule %d is not in the trace %+v", i, traced.Trace)
 			}
 		}
@@ -188,4 +188,49 @@ func TestNoMessageNamesAnotherTenant(t *testing.T) {
 			t.Errorf("a message with CEL's text or a claimRef: %s", verdict.Message)
 		}
 	})
+}
+
+// No real request may fare better than who-can and diff say that any could, or worse than they say that all do.
+func TestAccessBoundsEveryRequest(t *testing.T) {
+	reached := map[engine.Reach]int{}
+	forAll(t, func(s sample) {
+		s.user.Groups = append(slices.Clone(s.user.Groups), "system:authenticated")
+		verdict, _ := s.run(engine.Validate, false)
+		var things []engine.Object
+		if claim, isStorage := s.object.(*corev1.PersistentVolumeClaim); isStorage {
+			name, _ := engine.StorageClassOf(claim)
+			class, _ := s.engine.State().StorageClass(t.Context(), name)
+			volume, _ := s.engine.State().Volume(t.Context(), claim.Spec.VolumeName)
+			if class == nil || claim.Spec.Selector != nil || claim.Spec.VolumeAttributesClassName != nil || claim.Spec.VolumeName != "" && (volume == nil || volume.Spec.ClaimRef != nil) {
+				return
+			}
+			if things = append(things, class); volume != nil {
+				things = append(things, volume)
+			}
+		} else {
+			for reference := range engine.References(s.object) {
+				classes, _ := s.engine.State().DeviceClasses(t.Context(), []string{*reference.Class})
+				if len(classes) == 0 {
+					return
+				}
+				things = append(things, classes[*reference.Class])
+			}
+		}
+		least := engine.Always
+		for _, thing := range things {
+			access, err := s.engine.AccessTo(t.Context(), s.object.GetNamespace(), thing)
+			must(t, err)
+			least = min(least, access.Reach)
+		}
+		if verdict.Tenant == "" || len(things) == 0 || verdict.Reason == reviewv1.ReasonConditionError {
+			return
+		}
+		reached[least]++
+		if least == engine.Never && verdict.Allowed || least == engine.Always && !verdict.Allowed {
+			t.Errorf("the reach is %d, but the verdict on %+v is %+v", least, s.object, verdict)
+		}
+	})
+	if min(reached[engine.Never], reached[engine.Sometimes], reached[engine.Always]) < 100 {
+		t.Errorf("reached only %v", reached)
+	}
 }

@@ -160,6 +160,12 @@ func newTemplateValue(object Object, apiVersion, kind string) templateValue {
 	asWritten["apiVersion"], asWritten["kind"] = apiVersion, kind
 	metadata := asWritten["metadata"].(map[string]any)
 	delete(metadata, "managedFields")
+	// With these, `index … | default` also works on an object that has none.
+	for _, key := range []string{"labels", "annotations"} {
+		if metadata[key] == nil {
+			metadata[key] = map[string]any{}
+		}
+	}
 
 	defused, defusedMetadata := maps.Clone(asWritten), maps.Clone(metadata)
 	if annotations, ok := metadata["annotations"].(map[string]any); ok {

@@ -191,7 +191,10 @@ func TestABrokenRuleDeniesOnlyWhatItCouldJudge(t *testing.T) {
 }
 
 // unreadable fails for every object that the test has not given.
-type unreadable struct{ state.Cluster }
+type unreadable struct {
+	state.Cluster
+	policiesErr error
+}
 
 var errDown = errors.New("kube-apiserver is down")
 
@@ -199,6 +202,10 @@ func (unreadable) Namespace(context.Context, string) (*corev1.Namespace, error) 
 func (unreadable) Policy(context.Context, string) (*engine.Policy, error)       { return nil, errDown }
 func (unreadable) Volume(context.Context, string) (*corev1.PersistentVolume, error) {
 	return nil, errDown
+}
+
+func (u unreadable) ClaimPolicies(context.Context) (*engine.ClaimPolicies, error) {
+	return nil, u.policiesErr
 }
 
 func (unreadable) DeviceClasses(context.Context, []string) (map[string]*resourcev1.DeviceClass, error) {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -8,7 +10,7 @@ import (
 )
 
 // VolumeClaims is the Judge of PersistentVolumeClaims. It forbids the classes that a Tenant's list
-// does not allow, and the volumes that are neither the Tenant's own nor granted to it.
+// or its rules do not allow, and the volumes that are neither the Tenant's own nor granted to it.
 var VolumeClaims Judge = volumeClaims{}
 
 type volumeClaims struct{}
@@ -19,32 +21,36 @@ func (volumeClaims) classes(Object) []reviewv1.ClassVerdict { return nil }
 
 func (volumeClaims) canRefuse(request *ClaimRequest) bool {
 	claim, old := asVolumeClaims(request.Object, request.Old)
-	return old == nil || !isSettled(claim, old) && (claim.Spec.VolumeName != "" || changesClass(claim, old))
+	return old == nil || changesWhatIsBought(claim, old) || !isSettled(claim, old) && claim.Spec.VolumeName != ""
 }
 
+// validate runs every part, whatever the others say, so that audit rules fire.
 func (volumeClaims) validate(v *evaluation, object, oldObject Object) (ruling, error) {
 	claim, old := asVolumeClaims(object, oldObject)
-	if old != nil && isSettled(claim, old) {
-		v.trace.leaveUnconsulted(tenant.TopicVolumes, "updates of a claim that is Bound or being deleted are not judged")
-		return ruling{}, nil
-	}
+	var byList, byVolume, byClass ruling
+	var listErr, volumeErr, classErr error
+
 	v.trace.leaveUnconsulted(tenant.TopicVolumes, "the claim names no volume")
-	var ruled ruling
-	var err error
-	// The volume is judged even if the class is refused, so that audit rules fire.
-	if claim.Spec.VolumeName != "" {
-		if ruled, err = v.judgeVolume(claim, old); err != nil {
-			return ruling{}, err
-		}
-	} else if old == nil {
-		ruled.denial = v.judgeSelector(claim)
+	settled := old != nil && isSettled(claim, old)
+	switch {
+	case settled:
+		v.trace.leaveUnconsulted(tenant.TopicVolumes, "the volume of a claim that is Bound or being deleted is not judged again")
+	case claim.Spec.VolumeName != "":
+		byVolume, volumeErr = v.judgeVolume(claim, old)
+	case old == nil:
+		byVolume.denial = v.judgeSelector(claim)
 	}
-	if old == nil || changesClass(claim, old) {
-		if refused, err := v.judgeStorageClass(claim); refused != nil || err != nil {
-			return ruling{denial: refused}, err
-		}
+	if old == nil || !settled && changesClass(claim, old) {
+		byList.denial, listErr = v.judgeByList(claim)
 	}
-	return ruled, nil
+	if old == nil || changesWhatIsBought(claim, old) {
+		byClass, classErr = v.judgeClassRules(claim)
+	} else {
+		const unchanged = "the update changes neither the class, the size nor the attributes class"
+		v.trace.leaveUnconsulted(tenant.TopicStorageClasses, unchanged)
+		v.trace.leaveUnconsulted(tenant.TopicAttributesClasses, unchanged)
+	}
+	return byList.and(byVolume).and(byClass), cmp.Or(listErr, volumeErr, classErr)
 }
 
 // asVolumeClaims returns a nil old claim for a creation.
@@ -53,7 +59,7 @@ func asVolumeClaims(object, oldObject Object) (claim, old *corev1.PersistentVolu
 	return object.(*corev1.PersistentVolumeClaim), old
 }
 
-// isSettled reports whether an update is one that is never judged. The stored phase alone is not
+// isSettled reports whether an update leaves a claim with the volume that it has for good. The stored phase alone is not
 // enough: whoever may write the status could call a claim Bound and name the volume afterwards.
 func isSettled(claim, old *corev1.PersistentVolumeClaim) bool {
 	bound := old.Status.Phase == corev1.ClaimBound && old.Spec.VolumeName != ""

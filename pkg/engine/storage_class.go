@@ -1,11 +1,16 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
 // StorageClassOf returns the class that Kubernetes will use for the claim, and whether it has one.
@@ -27,14 +32,62 @@ func changesClass(claim, old *corev1.PersistentVolumeClaim) bool {
 	return name != oldName || has != had || annotated != wasAnnotated
 }
 
-// judgeStorageClass applies the Tenant-wide list.
-func (v *evaluation) judgeStorageClass(claim *corev1.PersistentVolumeClaim) (*denial, error) {
+// changesWhatIsBought reports whether an update changes the class, the size or the attributes class.
+func changesWhatIsBought(claim, old *corev1.PersistentVolumeClaim) bool {
+	return changesClass(claim, old) || attributesClassOf(claim) != attributesClassOf(old) ||
+		!claim.Spec.Resources.Requests.Storage().Equal(*old.Spec.Resources.Requests.Storage())
+}
+
+func attributesClassOf(claim *corev1.PersistentVolumeClaim) string {
+	return ptr.Deref(claim.Spec.VolumeAttributesClassName, "")
+}
+
+// IsDefaultClass reports whether Kubernetes may give the class to a claim that names none.
+func IsDefaultClass(class *storagev1.StorageClass) bool {
+	return class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+		class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+}
+
+// judgeClassRules applies the rules on the claim's StorageClass, and those on its attributes class.
+func (v *evaluation) judgeClassRules(claim *corev1.PersistentVolumeClaim) (ruling, error) {
+	name, _ := StorageClassOf(claim)
+	ruled, err := judgeNamedClass(v, &storageClass, name, v.state.StorageClass)
+	if attributesClassOf(claim) == "" || err != nil {
+		v.trace.leaveUnconsulted(tenant.TopicAttributesClasses, "the claim names no VolumeAttributesClass")
+		return ruled, err
+	}
+	attributes, err := judgeNamedClass(v, &attributesClass, attributesClassOf(claim), v.state.AttributesClass)
+	return ruled.and(attributes), err
+}
+
+// judgeNamedClass reads the class only if a rule looks at its labels.
+func judgeNamedClass[T any, P interface {
+	*T
+	metav1.Object
+}](v *evaluation, kind *classKind, name string, read func(context.Context, string) (P, error)) (ruling, error) {
+	rules, c := v.rulesOn(kind), class{name: name}
+	if len(rules.blocks) == 0 {
+		return ruling{}, nil
+	}
+	if rules.readsLabels && name != "" {
+		object, err := read(v.ctx, name)
+		if err != nil {
+			return ruling{}, fmt.Errorf("reading %s %q: %w", kind.name, name, err)
+		}
+		c = classFrom(name, object)
+	}
+	v.traceClassRules(&rules, c)
+	return v.judgeByRules(&rules, c), nil
+}
+
+// judgeByList applies the Tenant-wide list.
+func (v *evaluation) judgeByList(claim *corev1.PersistentVolumeClaim) (*denial, error) {
 	list := v.policy.rules().storageClasses
 	if list == nil {
 		return nil, nil
 	}
 	if len(list.Faults) > 0 {
-		return invalidPolicy(v.tenantName(), list.Faults[0]), nil
+		return invalidPolicy(tenant.Kind, v.tenantName(), list.Faults[0]), nil
 	}
 	name, has := StorageClassOf(claim)
 	if name == "" {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +19,8 @@ import (
 func (volumeClaims) mutate(v *evaluation, request *ClaimRequest) (Object, error) {
 	claim, old := asVolumeClaims(request.Object, request.Old)
 	creates := old == nil
-	spec := claim.Spec
+	mutated := *claim
+	spec := &mutated.Spec
 	changed := false
 
 	if spec.Selector != nil || spec.VolumeName != "" {
@@ -27,21 +30,78 @@ func (volumeClaims) mutate(v *evaluation, request *ClaimRequest) (Object, error)
 		}
 	}
 
-	_, annotated := claim.Annotations[corev1.BetaStorageClassAnnotation]
-	omitted := !annotated && (spec.StorageClassName == nil || creates && request.ClassFilledIn)
-	if list := v.policy.rules().storageClasses; omitted && list != nil && list.Default != "" && len(list.Faults) == 0 {
-		class := list.Default
-		if !isClass(spec.StorageClassName, class) && (creates || isClass(old.Spec.StorageClassName, class)) {
-			spec.StorageClassName, changed = &class, true
-		}
+	// A default's conditions see the new selector, as they would if the webhook were called again.
+	shown := *cmp.Or(request.Unprepared, request.Object).(*corev1.PersistentVolumeClaim)
+	shown.Spec.Selector = spec.Selector
+	v.show(&shown)
+	class, err := v.classToFillIn(&shown, old, request.ClassFilledIn)
+	if err != nil {
+		return nil, err
+	}
+	if class != "" && !isClass(spec.StorageClassName, class) && (creates || isClass(old.Spec.StorageClassName, class)) {
+		spec.StorageClassName, changed = &class, true
 	}
 
 	if !changed {
 		return nil, nil
 	}
-	mutated := *claim
-	mutated.Spec = spec
 	return &mutated, nil
+}
+
+// classToFillIn returns "" if the claim keeps the class that it has. old is nil on creation.
+func (v *evaluation) classToFillIn(claim, old *corev1.PersistentVolumeClaim, isClusterDefault bool) (string, error) {
+	v.trace.leaveUnconsulted(tenant.TopicStorageDefault, "the claim names its class")
+	named := claim.Spec.StorageClassName
+	if metav1.HasAnnotation(claim.ObjectMeta, corev1.BetaStorageClassAnnotation) || old != nil && named != nil && isClass(old.Spec.StorageClassName, *named) {
+		return "", nil
+	}
+	if old != nil {
+		replay := v.replayAsCreation(claim)
+		class, err := replay.classToFillIn(claim, nil, false)
+		return class, cmp.Or(err, replay.err)
+	}
+	if named == nil || isClusterDefault {
+		return v.defaultStorageClass(), nil
+	}
+	if replaces, err := v.replacesClass(claim); !replaces || err != nil {
+		return "", err
+	}
+	class := v.defaultStorageClass()
+	if class != "" {
+		v.warnings = append(v.warnings, fmt.Sprintf(
+			"Tenant %q may not use the cluster's default StorageClass %q, so the claim gets %q; name that class, or none", v.tenantName(), *named, class))
+	}
+	return class, nil
+}
+
+// defaultStorageClass returns that of the first rule that applies, or else the Tenant's, or "".
+func (v *evaluation) defaultStorageClass() string {
+	class := v.firstDefault(tenant.TopicStorageDefault)
+	if list := v.policy.rules().storageClasses; class == "" && list != nil && len(list.Faults) == 0 {
+		return list.Default
+	}
+	return class
+}
+
+// replacesClass reports whether the claim names the cluster's default class, and would be refused
+// for it. Capsule replaces that class, so charts that name it have come to rely on that.
+func (v *evaluation) replacesClass(claim *corev1.PersistentVolumeClaim) (bool, error) {
+	setting := v.options.ReplacesDefaultClass
+	if setting != nil && !*setting {
+		return false, nil
+	}
+	if refused, err := v.judgeByList(claim); refused == nil || refused.reason != reviewv1.ReasonStorageClassForbidden {
+		return false, err
+	}
+	class, err := v.state.StorageClass(v.ctx, *claim.Spec.StorageClassName)
+	if class == nil || !IsDefaultClass(class) {
+		return false, err
+	}
+	if setting != nil {
+		return true, nil
+	}
+	configuration, err := v.state.Configuration(v.ctx, v.options.Configuration)
+	return configuration != nil, err
 }
 
 func isClass(field *string, name string) bool { return field != nil && *field == name }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -80,8 +79,8 @@ func (v *evaluation) judgeGrants(volume *corev1.PersistentVolume) ruling {
 			"PersistentVolume %q belongs to no Tenant, and no rule of Tenant %q grants it; ask an administrator to label it %s=%s, or to add an allow rule",
 			volume.Name, v.tenantName(), tenant.Label, v.tenantName())
 	case last.Action == tenant.ActionDeny:
-		refused = deny(reviewv1.ReasonVolumeDeniedByRule, "PersistentVolume %q is denied by %s of Tenant %q%s", volume.Name, lastRule.Describe(), v.tenantName(),
-			cmp.Or(becauseOfConditions(last), "; name another volume, or ask an administrator")).by(lastRule)
+		refused = deny(reviewv1.ReasonVolumeDeniedByRule, "PersistentVolume %q is denied by %s%s", volume.Name, lastRule.DescribeIn(v.tenantName()),
+			last.whyDenied("; name another volume, or ask an administrator")).by(lastRule)
 	default:
 		return ruling{grant: &lastRule}
 	}

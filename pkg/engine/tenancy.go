@@ -58,7 +58,7 @@ func (e *Engine) resolve(ctx context.Context, name string) (tenancy, error) {
 			return unresolved("contradicts its owner reference", fmt.Sprintf("the label names Tenant %q, the owner reference %q", label, owner.Name))
 		}
 	}
-	policy, err := e.state.Policy(ctx, label)
+	policy, err := e.policyOf(ctx, label)
 	if err != nil {
 		return tenancy{}, fmt.Errorf("reading the Tenant of namespace %q: %w", name, err)
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
@@ -53,13 +55,13 @@ func (t *trace) leaveUnconsulted(topic tenant.Topic, why string) {
 
 // complete gives an entry to every rule that has none, and puts all in the rules' order.
 func (t *trace) complete(blocks []*block) []reviewv1.RuleTrace {
-	traced := map[int]bool{}
+	traced := sets.New[string]()
 	for _, entry := range t.entries {
-		traced[int(entry.Index)] = true
+		traced.Insert(entry.Place())
 	}
 	explain := func(b *block, why string) {
-		if why != "" && !traced[b.Rule] {
-			traced[b.Rule] = true
+		if place := b.ref("").Place(); why != "" && !traced.Has(place) {
+			traced.Insert(place)
 			t.skipped(b, reviewv1.StepScope, func() string { return why })
 		}
 	}
@@ -69,6 +71,18 @@ func (t *trace) complete(blocks []*block) []reviewv1.RuleTrace {
 	for _, b := range blocks {
 		explain(b, "the rule says nothing about this request")
 	}
-	slices.SortStableFunc(t.entries, func(a, b reviewv1.RuleTrace) int { return cmp.Compare(a.Index, b.Index) })
+	order := inOrderOf(blocks)
+	slices.SortStableFunc(t.entries, func(a, b reviewv1.RuleTrace) int { return order(a.RuleRef, b.RuleRef) })
 	return t.entries
+}
+
+// inOrderOf compares rules by their place among the blocks.
+func inOrderOf(blocks []*block) func(a, b reviewv1.RuleRef) int {
+	lastOfPolicy := map[string]int{}
+	for i, b := range blocks {
+		lastOfPolicy[b.Policy] = i
+	}
+	return func(a, b reviewv1.RuleRef) int {
+		return cmp.Or(cmp.Compare(lastOfPolicy[a.Policy], lastOfPolicy[b.Policy]), cmp.Compare(a.Index, b.Index))
+	}
 }

@@ -26,8 +26,23 @@ func (e *Engine) ValidateTenant(t, old *tenant.Tenant) field.ErrorList {
 			errs = append(errs, list.Faults...)
 		}
 	}
-	for i := range spec.Blocks {
-		errs = append(errs, e.validateBlock(&spec.Blocks[i])...)
+	return e.withErrorsOf(spec.Blocks, errs)
+}
+
+// ValidateClaimPolicy returns every error in the policy.
+func (e *Engine) ValidateClaimPolicy(policy *tenant.ClaimPolicy) field.ErrorList {
+	spec := tenant.ParsePolicy(policy)
+	return e.withErrorsOf(spec.Blocks, spec.Faults)
+}
+
+// withErrorsOf looks only at the keys of a rule that has nothing for claimcheck.
+func (e *Engine) withErrorsOf(blocks []tenant.Block, errs field.ErrorList) field.ErrorList {
+	for i := range blocks {
+		if blocks[i].Topic == tenant.TopicOther {
+			errs = append(errs, blocks[i].Faults.All()...)
+		} else {
+			errs = append(errs, e.validateBlock(&blocks[i])...)
+		}
 	}
 	// The blocks of one rule share its scope, and so its errors.
 	seen := sets.New[string]()
@@ -72,9 +87,7 @@ func sameRules(a, b *tenant.Spec) bool {
 	read := func(spec *tenant.Spec) []tenant.Block {
 		var blocks []tenant.Block
 		for _, block := range spec.Blocks {
-			validated := block
-			validated.Validate()
-			if block.Topic != tenant.TopicOther || len(validated.Faults.All()) > 0 {
+			if block.Topic != tenant.TopicOther || len(block.Faults.All()) > 0 {
 				block.Rule, block.Path = 0, nil
 				blocks = append(blocks, block)
 			}

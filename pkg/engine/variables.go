@@ -70,6 +70,9 @@ func (v *variables) ResolveName(name string) (any, bool) {
 		}
 		return v.volumeValue, true
 	default:
+		if field, isOfClaim := claimFields[name]; isOfClaim {
+			return field.of(v.object), true
+		}
 		index, err := strconv.Atoi(strings.TrimPrefix(name, literalPrefix))
 		if err != nil || index >= len(v.literals) {
 			return nil, false

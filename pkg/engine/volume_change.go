@@ -88,8 +88,8 @@ func (e *Engine) guardLabelled(ctx context.Context, stages Stage, volume *corev1
 		result.Owner, result.Disowned = target.tenantName(), target.isOutsideTenants()
 	case stages.includes(Validate):
 		result.Verdict = deny(reviewv1.ReasonCrossTenantVolume,
-			"PersistentVolume %q does not belong to the Tenant of namespace %q, so its claimRef cannot name a claim there; to move it, first change its label %s",
-			volume.Name, ref.Namespace, tenant.Label).withDetail("the volume's label %s is %q", tenant.Label, owner).verdict()
+			"PersistentVolume %q does not belong to the Tenant of namespace %q, so its claimRef cannot name a claim there; an administrator can move it with `kubectl claimcheck move`",
+			volume.Name, ref.Namespace).withDetail("the volume's label %s is %q", tenant.Label, owner).verdict()
 	}
 	result.Tenant = target.tenantName()
 	return result, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -94,18 +95,20 @@ func withoutChoiceMark(volume *corev1.PersistentVolume) *corev1.PersistentVolume
 	return &unmarked
 }
 
-// isPooled reports whether a rule of any Tenant picks the volume by its labels.
+// isPooled reports whether a rule of any Tenant or ClaimPolicy picks the volume by its labels.
 func (e *Engine) isPooled(ctx context.Context, volume *corev1.PersistentVolume) (bool, error) {
 	policies, err := e.state.Policies(ctx)
 	if err != nil {
 		return false, fmt.Errorf("listing Tenants: %w", err)
 	}
-	for _, policy := range policies {
-		if policy.picks(volume) {
-			return true, nil
-		}
+	if slices.ContainsFunc(policies, func(p *Policy) bool { return picks(p.pools(), volume) }) {
+		return true, nil
 	}
-	return false, nil
+	claimPolicies, err := e.state.ClaimPolicies(ctx)
+	if err != nil {
+		return false, fmt.Errorf("listing ClaimPolicies: %w", err)
+	}
+	return slices.ContainsFunc(claimPolicies.All(), func(p *ClaimPolicy) bool { return picks(p.pools(), volume) }), nil
 }
 
 // isRestricted reports whether a free, unlabelled volume is kept from some Tenants' plain claims.

@@ -32,7 +32,7 @@ type Reviewer interface {
 	// any other error means that it cannot tell.
 	Answer(ctx context.Context, caller authenticationv1.UserInfo, review reviewv1.Review) error
 	// Caveats returns what in the cluster may make the real request fare differently.
-	Caveats() []string
+	Caveats(namespace string) []string
 }
 
 // REST is the storage of one kind of review.
@@ -95,7 +95,7 @@ func (r *REST) Create(ctx context.Context, object runtime.Object, _ rest.Validat
 		}
 	}
 	warnOfTrouble(ctx, review.Verdicts())
-	for _, caveat := range r.reviewer.Caveats() {
+	for _, caveat := range r.reviewer.Caveats(review.GetNamespace()) {
 		warning.AddWarning(ctx, "", caveat)
 	}
 	review.SetManagedFields(nil)

@@ -46,7 +46,7 @@ func (e *Environment) Apply(ctx context.Context, manifest string) error {
 // Install applies the shipped manifest, with its Service leading to Ports on this machine.
 func (e *Environment) Install(ctx context.Context) error {
 	ports := strings.NewReplacer(" port: 443\n", fmt.Sprintf(" port: %d\n", e.Ports.API), " port: 9443\n", fmt.Sprintf(" port: %d\n", e.Ports.Webhook))
-	if err := e.Apply(ctx, ports.Replace(artifacts.Manifest)); err != nil {
+	if err := e.Apply(ctx, artifacts.ClaimPolicyCRD+"---\n"+ports.Replace(artifacts.Manifest)); err != nil {
 		return err
 	}
 	return e.RouteService(ctx)

@@ -61,6 +61,8 @@ func TestReviewAndAdmissionAgree(t *testing.T) {
 		reviewv1.ReasonVolumeNotFound, reviewv1.ReasonVolumeDeleting, reviewv1.ReasonStorageClassRequired, reviewv1.ReasonStorageClassForbidden,
 		reviewv1.ReasonDeviceClassDeniedByRule, reviewv1.ReasonDeviceClassNotAllowed, reviewv1.ReasonDeviceClassForbidden,
 		reviewv1.ReasonDeviceClassNotFound, reviewv1.ReasonConditionError, reviewv1.ReasonInvalidPolicy, reviewv1.ReasonTenantUnresolved,
+		reviewv1.ReasonStorageClassDeniedByRule, reviewv1.ReasonStorageClassNotAllowed, reviewv1.ReasonStorageClassNotFound,
+		reviewv1.ReasonAttributesClassDeniedByRule, reviewv1.ReasonAttributesClassNotAllowed,
 	} {
 		if reached[reason] == 0 && *cases >= 2000 {
 			t.Errorf("no case reached the reason %q", reason)
@@ -99,10 +101,14 @@ func create(s *kit.Scene, world *random.World) {
 			kit.Must(s.T, s.Client.Delete(s.T.Context(), stored))
 		}
 	}
+	for _, policy := range world.Policies {
+		s.WaitForPolicy(policy.Name)
+	}
 }
 
 func letBrokenTenantsIn(s *kit.Scene) {
-	s.Admin().Run("kubectl", "patch", "validatingwebhookconfiguration", "claimcheck", "-p", `{"webhooks":[{"name":"tenants.validate.claimcheck.dev","$patch":"delete"}]}`)
+	s.Admin().Run("kubectl", "patch", "validatingwebhookconfiguration", "claimcheck", "-p",
+		`{"webhooks":[{"name":"tenants.validate.claimcheck.dev","$patch":"delete"},{"name":"claimpolicies.validate.claimcheck.dev","$patch":"delete"}]}`)
 	kit.Eventually(s.T, func() error { return s.Environment.Apply(s.T.Context(), s.TenantManifest("broken", "rules: 7")) })
 }
 

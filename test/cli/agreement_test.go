@@ -22,6 +22,9 @@ func TestOnlineAndOfflineAgreeOnRandomWorlds(t *testing.T) {
 				if policy, ok := object.(*tenant.Tenant); ok {
 					policy.Spec = bytes.ReplaceAll(policy.Spec, []byte("permit"), []byte("allow"))
 				}
+				if policy, ok := object.(*tenant.ClaimPolicy); ok {
+					policy.Spec = bytes.ReplaceAll(policy.Spec, []byte("permit"), []byte("allow"))
+				}
 				input = append(input, object)
 			}
 			for _, namespace := range world.Namespaces {

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { kit.Main(m, env) }
 // bothWays runs a command against the cluster, and offline on a dump of it, and requires the same output.
 func bothWays(s *kit.Scene, args ...string) []kit.Result {
 	s.T.Helper()
-	const kinds = "tenants,namespaces,pv,pvc,storageclasses,deviceclasses,resourceclaims,resourceclaimtemplates,statefulsets,configmaps," +
+	const kinds = "tenants,claimpolicies,volumeattributesclasses,namespaces,pv,pvc,storageclasses,deviceclasses,resourceclaims,resourceclaimtemplates,statefulsets,configmaps," +
 		"quota,limits,resourceslices,volumesnapshots,pods,deployments"
 	s.ServeSnapshots()
 	s.Admin().Run("kubectl", "wait", "--for=condition=established", "crd/volumesnapshots.snapshot.storage.k8s.io")

@@ -183,7 +183,6 @@ func TestMissingAPIsAppear(t *testing.T) {
 	alice.Create(r.Claim("shop@/data", "")).Is(reviewv1.ReasonTenantUnresolved)
 
 	r.Apply(strings.Replace(artifacts.TenantCRD, "x-kubernetes-preserve-unknown-fields: true", "", 1))
-	awaitProblem("TenantFieldsPruned", 1)
 	r.Apply(artifacts.TenantCRD)
 	kit.Eventually(t, func() error {
 		output, _ := r.Admin().With(r.TenantManifest("solar@", policy)).Try("kubectl", "create", "-f", "-")
@@ -198,7 +197,6 @@ func TestMissingAPIsAppear(t *testing.T) {
 	r.Apply("apiVersion: resource.k8s.io/v1beta2\nkind: DeviceClass\nmetadata: {name: ours@, labels: {for: solar}}\nspec: {}")
 	alice.Create(claim).Is(kit.Allowed)
 	awaitProblem("DeviceAPITooOld", 0)
-	awaitProblem("TenantFieldsPruned", 0)
 }
 
 // A consistent list moves kube-apiserver's version on without any event, as etcd's progress reports do.

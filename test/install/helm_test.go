@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/claimcheck/claimcheck/artifacts"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/testenv"
@@ -25,11 +26,16 @@ var chart = kit.Path("artifacts/chart")
 type release struct{ *kit.Scene }
 
 func newRelease(t *testing.T, values ...string) release {
+	return newReleaseWith(t, artifacts.TenantCRD, values...)
+}
+
+func newReleaseWith(t *testing.T, tenantCRD string, values ...string) release {
 	t.Parallel()
 	env := &testenv.Environment{}
 	kit.StartControlPlane(t, env)
 	r := release{kit.NewScene(t, env)}
-	r.Admin().Run("kubectl", "create", "-f", kit.Path("artifacts/tenant-crd.yaml"))
+	r.Admin().With(tenantCRD).Run("kubectl", "create", "-f", "-")
+	r.Admin().Run("kubectl", "wait", "--for=condition=established", "crd", "--all")
 	r.rollOut(values...)
 	r.Tenant("solar@", "storageClasses: {default: disk@}", "shop@", "blog@")
 	return r
@@ -101,14 +107,14 @@ func TestLifeCycle(t *testing.T) {
 	}
 	before := trust()
 	r.upgrade("webhooks.timeoutSeconds=7", "replicas=3")
-	if after := trust(); after != before || len(strings.Fields(before)) != 24 {
+	if after := trust(); after != before || len(strings.Fields(before)) != 26 {
 		t.Errorf("the upgrade changed the bundles, the paths or the Secret:\n%s\n%s", before, after)
 	}
 
 	r.rollOut()
 	r.Admin().Run("helm", "uninstall", "claimcheck", "-n", testenv.Namespace, "--no-hooks")
 	r.awaitForbidden("shop@", 0, "kind: PersistentVolumeClaim")
-	kit.Lacks(t, r.Admin().Run("kubectl", "get", registrations+",clusterroles,clusterrolebindings", "-o", "name"), "claimcheck")
+	kit.Lacks(t, r.Admin().Run("kubectl", "get", registrations+",clusterroles,clusterrolebindings", "-o", "name"), "/claimcheck", "review.claimcheck")
 	r.Admin().Run("kubectl", "get", "tenant", r.Text("solar@"))
 }
 
@@ -214,7 +220,7 @@ func TestPlainManifest(t *testing.T) {
 	replica.Kill()
 	for _, mode := range []string{"--server-side=false", "--server-side=true"} {
 		s.Admin().Run("kubectl", "apply", mode, "-f", manifest)
-		if bundles := s.Admin().Run("kubectl", "get", registrations, "-o", "jsonpath={..caBundle} {..service.path}"); len(strings.Fields(bundles)) != 23 {
+		if bundles := s.Admin().Run("kubectl", "get", registrations, "-o", "jsonpath={..caBundle} {..service.path}"); len(strings.Fields(bundles)) != 25 {
 			t.Errorf("apply %s undid a bundle or a path: %s", mode, bundles)
 		}
 	}

@@ -17,7 +17,7 @@ func TestReleaseArchive(t *testing.T) {
 	archive := filepath.Join(dist, "kubectl-claimcheck_v1.2.3_"+runtime.GOOS+"_"+runtime.GOARCH+".tar.gz")
 	shell.Run("tar", "-xzf", archive)
 	kit.Contains(t, shell.Run("kubectl", "claimcheck", "--version"), "v1.2.3")
-	kit.Contains(t, shell.Run("kubectl", "claimcheck", "test", kit.Path("artifacts/examples/policies")), "11 passed")
+	kit.Contains(t, shell.Run("kubectl", "claimcheck", "test", kit.Path("artifacts/examples/policies")), "22 passed")
 	kit.Contains(t, kit.Read(t, filepath.Join(dist, "krew.yaml")), "version: v1.2.3", strings.Fields(shell.Run("shasum", "-a", "256", archive))[0])
 	kit.Contains(t, kit.Read(t, filepath.Join(dist, "claimcheck.yaml")), `claimcheck:v1.2.3"`)
 

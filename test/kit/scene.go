@@ -82,6 +82,18 @@ func (s *Scene) Tenant(name, spec string, namespaces ...string) {
 	}
 }
 
+// PolicyManifest is the YAML of a ClaimPolicy for one Tenant, with the rules.
+func (s *Scene) PolicyManifest(name, tenantName, rules string) string {
+	return s.Text(fmt.Sprintf("apiVersion: policy.claimcheck.dev/v1alpha1\nkind: ClaimPolicy\nmetadata: {name: %s}\nspec: {tenantSelector: {}, tenantNames: [%s], rules: [%s]}\n", name, tenantName, rules))
+}
+
+// Policy applies a PolicyManifest, and waits until it decides.
+func (s *Scene) Policy(name, tenantName, rules string) {
+	s.T.Helper()
+	s.Apply(s.PolicyManifest(name, tenantName, rules))
+	s.WaitForPolicy(name)
+}
+
 // Of is the label of a Tenant, in the form that a Scene takes labels in: "key=value,key=value".
 func Of(tenantName string) string { return tenant.Label + "=" + tenantName }
 

@@ -5,8 +5,12 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	policyv1 "github.com/claimcheck/claimcheck/pkg/apis/policy/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
@@ -109,4 +113,23 @@ func (s *Scene) WaitForAvailable(volumes ...*corev1.PersistentVolume) {
 			return nil
 		})
 	}
+}
+
+// WaitForPolicy returns a ClaimPolicy's status once the server has seen its newest spec.
+func (s *Scene) WaitForPolicy(name string) policyv1.ClaimPolicyStatus {
+	s.T.Helper()
+	var policy policyv1.ClaimPolicy
+	Eventually(s.T, func() error {
+		stored := &unstructured.Unstructured{}
+		stored.SetGroupVersionKind(kinds.ClaimPolicy.Best())
+		stored.SetName(s.Text(name))
+		s.Reload(stored)
+		delete(stored.Object, "spec")
+		err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &policy)
+		if err == nil && policy.Status.ObservedGeneration != policy.Generation {
+			return fmt.Errorf("ClaimPolicy %s has the status %+v", policy.Name, policy.Status)
+		}
+		return err
+	})
+	return policy.Status
 }

@@ -125,6 +125,7 @@ func (w *World) Edit(object engine.Object) {
 		resize := func() { spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: w.gibibytes(1, 14)} }
 		edits = append(edits, resize, resize, resize, resize, resize, resize,
 			func() { spec.StorageClassName = oneOf(w, nil, new(w.class())) },
+			func() { spec.VolumeAttributesClassName = new(w.class()) },
 			func() { spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany} },
 			func() { spec.VolumeMode = new(corev1.PersistentVolumeBlock) },
 			func() { spec.Selector = oneOf(w, nil, w.selector()) },

@@ -1,8 +1,12 @@
 package random
 
 import (
+	"cmp"
+	"fmt"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	policyv1 "github.com/claimcheck/claimcheck/pkg/apis/policy/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
@@ -11,35 +15,13 @@ type Spec struct {
 	Owners         []tenant.Subject  `json:"owners,omitempty"`
 	StorageClasses *tenant.ClassList `json:"storageClasses,omitempty"`
 	DeviceClasses  *tenant.ClassList `json:"deviceClasses,omitempty"`
-	Rules          []Rule            `json:"rules,omitempty"`
-}
-
-// Rule is an entry of spec.rules.
-type Rule struct {
-	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
-	Audience          []tenant.Subject      `json:"audience,omitempty"`
-	Enforce           *body                 `json:"enforce,omitempty"`
-	Mutate            []body                `json:"mutate,omitempty"`
-}
-
-type body struct {
-	Action     string             `json:"action,omitempty"`
-	Conditions []tenant.Condition `json:"conditions,omitempty"`
-	Storage    *storage           `json:"storage,omitempty"`
-	Devices    *devices           `json:"devices,omitempty"`
-}
-
-type storage struct {
-	Volumes []tenant.VolumeMatcher `json:"volumes"`
-}
-
-type devices struct {
-	Classes []tenant.ClassMatcher `json:"classes,omitempty"`
-	Class   string                `json:"class,omitempty"`
+	Rules          []policyv1.Rule   `json:"rules,omitempty"`
 }
 
 var expressions = []string{
 	"true",
+	"claim.size.isGreaterThan(quantity('3Gi')) || claim.deviceCount > 1",
+	"'ReadWriteOnce' in claim.accessModes && !claim.storageClass.startsWith('slow')",
 	"request.operation == 'UPDATE'",
 	"has(object.spec.dataSourceRef) && object.spec.dataSourceRef.kind == 'VolumeSnapshot'",
 	"!has(object.spec.dataSource)",
@@ -82,13 +64,13 @@ func (w *World) classList() *tenant.ClassList {
 	return list
 }
 
-func (w *World) rule() Rule {
+func (w *World) rule() policyv1.Rule {
 	rule := w.Rule(oneOf(w, "allow", "allow", "allow", "deny", "", "audit"))
 	if w.chance(35) {
 		rule.Enforce.Conditions = w.conditions()
 	}
 	if w.chance(25) {
-		rule.Mutate = []body{{Devices: &devices{Class: w.class()}, Conditions: w.conditions()}}
+		rule.Mutate = []policyv1.Mutation{{Devices: &policyv1.Default{Class: w.class()}, Conditions: w.conditions()}}
 	}
 	if w.chance(4) {
 		rule.Enforce.Action = "permit"
@@ -97,8 +79,8 @@ func (w *World) rule() Rule {
 }
 
 // Rule returns a valid rule without conditions or templates that can fail.
-func (w *World) Rule(action string) Rule {
-	rule := Rule{Enforce: &body{Action: action}}
+func (w *World) Rule(action string) policyv1.Rule {
+	rule := policyv1.Rule{Enforce: &policyv1.Enforcement{Action: action}}
 	if w.chance(25) {
 		rule.NamespaceSelector = w.selector()
 	}
@@ -109,10 +91,10 @@ func (w *World) Rule(action string) Rule {
 		})
 	}
 	if w.chance(70) {
-		rule.Enforce.Storage = &storage{some(w, 1, 2, func() tenant.VolumeMatcher { return tenant.VolumeMatcher{Selector: w.selector()} })}
+		rule.Enforce.Storage = &policyv1.Storage{Volumes: some(w, 1, 2, func() tenant.VolumeMatcher { return tenant.VolumeMatcher{Selector: w.selector()} })}
 	}
 	if w.chance(70) {
-		rule.Enforce.Devices = &devices{Classes: some(w, 1, 3, w.classMatcher)}
+		rule.Enforce.Devices = &policyv1.Devices{Classes: some(w, 1, 3, w.classMatcher)}
 	}
 	return rule
 }
@@ -141,4 +123,26 @@ func (w *World) selector() *metav1.LabelSelector {
 	default:
 		return &metav1.LabelSelector{}
 	}
+}
+
+// claimPolicy selects only Tenants of this world.
+func (w *World) claimPolicy(number int) *policyv1.ClaimPolicy {
+	policy := &policyv1.ClaimPolicy{TypeMeta: typeOf(tenant.PolicyGroupVersion.String(), tenant.PolicyKind)}
+	policy.Name, policy.Spec.Order = w.name(fmt.Sprint("policy", number)), w.Int32N(3)-1
+	policy.Spec.TenantSelector.MatchLabels = oneOf(w, map[string]string{"world": w.name("of")}, map[string]string{"name": w.name("solar")})
+	policy.Spec.TenantNames = oneOf(w, nil, nil, []string{w.name("wind")})
+	policy.Spec.Rules = some(w, 1, 3, func() policyv1.Rule {
+		rule := w.rule()
+		rule.Enforce.Message = oneOf(w, "", "Ask {{ .tenant.metadata.name }}'s platform team.")
+		rule.Enforce.Storage = cmp.Or(rule.Enforce.Storage, &policyv1.Storage{})
+		if w.chance(40) {
+			rule.Enforce.Storage.Classes = some(w, 1, 3, w.classMatcher)
+		}
+		rule.Enforce.Storage.AttributesClasses = some(w, 1, 2, w.classMatcher)
+		if w.chance(25) {
+			rule.Mutate = append(rule.Mutate, policyv1.Mutation{Storage: &policyv1.Default{Class: w.class()}, Conditions: w.conditions()})
+		}
+		return rule
+	})
+	return policy
 }

@@ -51,6 +51,9 @@ func (w *World) VolumeClaim() *corev1.PersistentVolumeClaim {
 		claim.Spec.VolumeName = w.VolumeName()
 	}
 	if w.chance(25) {
+		claim.Spec.VolumeAttributesClassName = new(w.class())
+	}
+	if w.chance(25) {
 		claim.Spec.Selector = w.selector()
 	}
 	if w.chance(30) {

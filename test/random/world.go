@@ -11,7 +11,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	policyv1 "github.com/claimcheck/claimcheck/pkg/apis/policy/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -22,6 +24,7 @@ type World struct {
 	seed uint64
 
 	Tenants    map[string]*Spec
+	Policies   []*policyv1.ClaimPolicy
 	Namespaces []*corev1.Namespace
 	Volumes    []*corev1.PersistentVolume
 	classes    []engine.Object
@@ -58,7 +61,13 @@ func NewWorld(seed uint64) *World {
 	for _, name := range existingClasses {
 		w.classes = append(w.classes,
 			&storagev1.StorageClass{TypeMeta: typeOf("storage.k8s.io/v1", "StorageClass"), ObjectMeta: w.meta(name, "-"), Provisioner: "example.com/p", AllowVolumeExpansion: new(name != "slow")},
-			&resourcev1.DeviceClass{TypeMeta: typeOf("resource.k8s.io/v1", "DeviceClass"), ObjectMeta: w.meta(name, "-")})
+			&resourcev1.DeviceClass{TypeMeta: typeOf("resource.k8s.io/v1", "DeviceClass"), ObjectMeta: w.meta(name, "-")},
+			&storagev1.VolumeAttributesClass{
+				TypeMeta: typeOf("storage.k8s.io/v1", "VolumeAttributesClass"), ObjectMeta: w.meta(name, "-"), DriverName: "example.com", Parameters: map[string]string{"iops": "1"},
+			})
+	}
+	for i := range w.IntN(3) {
+		w.Policies = append(w.Policies, w.claimPolicy(i))
 	}
 	return w
 }
@@ -66,12 +75,12 @@ func NewWorld(seed uint64) *World {
 // Objects returns everything in the world.
 func (w *World) Objects() []engine.Object {
 	objects := append([]engine.Object{}, w.classes...)
+	for _, policy := range w.Policies {
+		objects = append(objects, &tenant.ClaimPolicy{TypeMeta: policy.TypeMeta, ObjectMeta: policy.ObjectMeta, Spec: encode(policy.Spec)})
+	}
 	for name, spec := range w.Tenants {
-		encoded, err := json.Marshal(spec)
-		if err != nil {
-			panic(err)
-		}
-		objects = append(objects, &tenant.Tenant{TypeMeta: typeOf(tenant.SchemeGroupVersion.String(), tenant.Kind), ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: encoded})
+		meta := metav1.ObjectMeta{Name: name, Labels: map[string]string{"world": w.name("of"), "name": name}}
+		objects = append(objects, &tenant.Tenant{TypeMeta: typeOf(tenant.SchemeGroupVersion.String(), tenant.Kind), ObjectMeta: meta, Spec: encode(spec)})
 	}
 	for _, namespace := range w.Namespaces {
 		objects = append(objects, namespace)
@@ -80,6 +89,12 @@ func (w *World) Objects() []engine.Object {
 		objects = append(objects, volume)
 	}
 	return objects
+}
+
+func encode[T any](spec T) []byte {
+	encoded, err := json.Marshal(spec)
+	utilruntime.Must(err)
+	return encoded
 }
 
 var existingClasses = []string{"fast", "slow", "huge"}

@@ -1,5 +1,5 @@
 # What each webhook is called for. The expressions spare the calls that cannot matter, so that an
-# outage blocks neither attaching, resizing nor deleting. They never decide: the engine does.
+# outage blocks neither attaching nor deleting. They never decide: the engine does.
 #
 # A key is a resource, perhaps after a word and a dot.
 #
@@ -7,6 +7,7 @@
 #   unlabelled     it is called for objects without that label instead, and may fail without effect
 #   namespace      the namespace that the request concerns, for a roll-out by namespace
 #   $controller    in an expression, the user that Capsule's controller acts as
+#   $replacesDefaultClass  in an expression, the value of capsule.replaceDefaultClass
 
 persistentvolumeclaims:
   apiGroup: ""
@@ -17,10 +18,11 @@ persistentvolumeclaims:
     operations: [CREATE, UPDATE]
     expression: >-
       request.operation == 'CREATE'
-      ? has(object.spec.selector) || has(object.spec.volumeName) || !has(object.spec.storageClassName) ||
+      ? $replacesDefaultClass || has(object.spec.selector) || has(object.spec.volumeName) || !has(object.spec.storageClassName) ||
       !object.metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:storageClassName'].hasValue())
       : object.spec.?selector != oldObject.spec.?selector ||
-      !has(object.spec.storageClassName) && has(oldObject.spec.storageClassName)
+      has(oldObject.spec.storageClassName) && object.spec.?storageClassName != oldObject.spec.?storageClassName &&
+      ($replacesDefaultClass || !has(object.spec.storageClassName))
   validate:
     operations: [CREATE, UPDATE]
     # The status subresource can change annotations, and one of them is a class.
@@ -30,10 +32,12 @@ persistentvolumeclaims:
       !(object.spec.?volumeName == oldObject.spec.?volumeName &&
       (has(oldObject.metadata.deletionTimestamp) ||
       has(oldObject.spec.volumeName) && oldObject.?status.?phase.orValue('') == 'Bound')) &&
-      (has(object.spec.volumeName) && request.?subResource.orValue('') == '' ||
+      has(object.spec.volumeName) && request.?subResource.orValue('') == '' ||
       object.spec.?storageClassName != oldObject.spec.?storageClassName ||
+      object.spec.?volumeAttributesClassName != oldObject.spec.?volumeAttributesClassName ||
+      object.spec.?resources.?requests[?'storage'] != oldObject.spec.?resources.?requests[?'storage'] ||
       object.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'] !=
-      oldObject.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class'])
+      oldObject.metadata.?annotations[?'volume.beta.kubernetes.io/storage-class']
 
 resourceclaims:
   apiGroup: resource.k8s.io
@@ -112,3 +116,11 @@ tenants:
       'ingressOptions', 'limitRanges', 'namespaceOptions', 'networkPolicies', 'nodeSelector', 'permissions', 'podOptions',
       'preventDeletion', 'priorityClasses', 'resourceQuotas', 'runtimeClasses', 'serviceOptions']) &&
       (request.operation == 'CREATE' || object.?spec[?key] != oldObject.?spec[?key])))
+
+claimpolicies:
+  apiGroup: policy.claimcheck.dev
+  apiVersions: [v1alpha1]
+  namespace: "''"
+  validate:
+    operations: [CREATE, UPDATE]
+    expression: request.operation == 'CREATE' || object.spec != oldObject.spec

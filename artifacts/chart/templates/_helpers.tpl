@@ -43,3 +43,9 @@ annotations:
 {{- define "claimcheck.holds-volumes" -}}
 {{- if .Values.webhooks.enabled }}{{ include "claimcheck.enforces" . }}{{ end }}
 {{- end }}
+
+{{/* "true" or "false". */}}
+{{- define "claimcheck.replaces-default-class" -}}
+{{- $setting := toString .Values.capsule.replaceDefaultClass -}}
+{{- ternary (.Capabilities.APIVersions.Has "capsule.clastix.io/v1beta2/CapsuleConfiguration") $setting (eq $setting "auto") -}}
+{{- end }}

@@ -59,6 +59,9 @@ spec:
             - --logging-format=json
             - {{ printf "--capsule-configuration=%s" .Values.capsule.configuration | quote }}
             - {{ printf "--capsule-controller=%s" .Values.capsule.controller | quote }}
+            {{- if eq (include "claimcheck.replaces-default-class" .) "true" }}
+            - --replace-default-class
+            {{- end }}
             {{- if not .Values.webhooks.enabled }}
             - --webhook-port=0
             {{- end }}

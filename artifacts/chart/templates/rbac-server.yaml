@@ -36,6 +36,9 @@ rules:
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get, list, watch]}
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [get, list, watch]}
   - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [get, list, watch]}
+  - {apiGroups: [storage.k8s.io], resources: [volumeattributesclasses], verbs: [get]}
+  - {apiGroups: [policy.claimcheck.dev], resources: [claimpolicies], verbs: [get, list, watch]}
+  - {apiGroups: [policy.claimcheck.dev], resources: [claimpolicies/status], verbs: [patch]}
   # What only a review reads, to forecast Kubernetes' own admission and the outlook.
   - {apiGroups: [""], resources: [resourcequotas, limitranges, persistentvolumes, nodes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}

@@ -18,6 +18,12 @@ metadata:
     {{- include "claimcheck.labels" . | nindent 4 }}
 rules:
   - {apiGroups: [review.claimcheck.dev], resources: [storageaccessreviews, deviceclassreviews, claimsetreviews, claimoptionsreviews], verbs: [create, inspect]}
+  # What the plugin's audit, diff and who-can read of the same.
+  - {apiGroups: [capsule.clastix.io], resources: [tenants, capsuleconfigurations], verbs: [list]}
+  - {apiGroups: [policy.claimcheck.dev], resources: [claimpolicies], verbs: [list]}
+  - {apiGroups: [""], resources: [namespaces, persistentvolumes], verbs: [list]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses, volumeattributesclasses], verbs: [list]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -47,7 +47,7 @@
     {{- end }}
     {{- with $calls.expression }}
     - name: can-matter
-      expression: {{ replace "$controller" (toJson $values.capsule.controller) . | quote }}
+      expression: {{ replace "$controller" (toJson $values.capsule.controller) . | replace "$replacesDefaultClass" (include "claimcheck.replaces-default-class" $.root) | quote }}
     {{- end }}
   {{- end }}
 {{- end }}

@@ -38,6 +38,9 @@ func validateVolumeUpdate(claim, old *corev1.PersistentVolumeClaim, complete boo
 	if stored.VolumeName != "" {
 		errs = append(errs, unchanged(spec.VolumeName, stored.VolumeName, complete, specPath.Child("volumeName"))...)
 	}
+	if old.Status.Phase != corev1.ClaimBound {
+		errs = append(errs, unchanged(spec.VolumeAttributesClassName, stored.VolumeAttributesClassName, complete, specPath.Child("volumeAttributesClassName"))...)
+	}
 
 	// A request may be taken back down to just above the capacity, to recover from a failed expansion.
 	size := spec.Resources.Requests.Storage()

@@ -206,7 +206,7 @@ func (a *application) withOffspring(answer ask.Answer, result *report.Result) as
 	case a.existing != nil && a.offspring.PolicyOnly:
 		result.Note("it exists, but Kubernetes can make no more claims from it (%s): %s", made.Reason, made.Message)
 	default:
-		result.Note(controllerRefused)
+		result.Note(report.ControllerRefused)
 		return made
 	}
 	return answer

@@ -1,9 +1,7 @@
-// Package check answers the questions of kubectl-claimcheck about claims, classes, volumes and Tenants.
+// Package check answers the questions of kubectl-claimcheck about claims, and about the classes and volumes that they may use.
 package check
 
 import (
-	"context"
-
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/forecast/workload"
@@ -71,24 +69,4 @@ func (a *Asker) subjectFor(controller string, mayInspect bool) reviewv1.Inspecti
 		return a.Subject
 	}
 	return reviewv1.Inspection{User: controller, Trace: a.Subject.Trace}
-}
-
-const controllerRefused = "the template itself is allowed, but the claims that Kubernetes makes from it are not"
-
-// list reads the objects of each scope, concurrently.
-func (a *Asker) list(ctx context.Context, scopes ...ask.Scope) (lists [][]engine.Object, _ error) {
-	type listing struct {
-		objects []engine.Object
-		err     error
-	}
-	for _, listed := range ask.Each(scopes, a.Progress, func(scope ask.Scope) listing {
-		objects, err := a.Cluster.List(ctx, scope.Kind, scope.Namespace)
-		return listing{objects, err}
-	}) {
-		if listed.err != nil {
-			return nil, listed.err
-		}
-		lists = append(lists, listed.objects)
-	}
-	return lists, nil
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
-// input holds the namespaces, volumes, classes, quotas and Tenants that come with the claims, and count
+// input holds the namespaces, volumes, classes, quotas, policies and Tenants that come with the claims, and count
 // as existing.
 type input struct {
 	cluster ask.Cluster

@@ -17,7 +17,7 @@ import (
 func (a *Asker) Manifests(ctx context.Context, documents []*manifest.Document, namespace string) (*report.Report, error) {
 	objects, problems := manifest.ObjectsWith(a.Makers, documents, bearsOnClaims)
 	r := a.newRun(&report.Report{
-		Errors: append(problems, manifest.ValidateTenants(objects)...), NotChecked: notChecked(documents), Notes: manifest.TenantWarnings(objects),
+		Errors: append(problems, manifest.ValidateRules(objects)...), NotChecked: notChecked(documents), Notes: manifest.RuleWarnings(objects),
 	})
 	for _, located := range objects {
 		if kinds.Of(located.Object).Scope == kinds.Namespaced {

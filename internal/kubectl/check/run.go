@@ -95,7 +95,7 @@ func (r *run) learnPermissions(ctx context.Context, found []claim) (err error) {
 		return err
 	}
 	if !r.input.isEmpty() {
-		r.report.Note(`checked against the cluster as it is: counting the input's namespaces, volumes, classes, quotas and Tenants needs the verb "inspect"; %s`, ask.GrantInspect)
+		r.report.Note(`checked against the cluster as it is: counting the input's namespaces, volumes, classes, quotas, policies and Tenants needs the verb "inspect"; %s`, ask.GrantInspect)
 	}
 	if slices.ContainsFunc(found, func(c claim) bool { return c.Controller != "" || kinds.Of(c.Object) == kinds.ResourceClaimTemplate }) {
 		r.report.Note(`the claims that controllers will make were judged as yours: asking as a controller needs the verb "inspect"`)

@@ -56,7 +56,7 @@ func (r *run) claimsOfWorkload(ctx context.Context, object, stored engine.Object
 	written, rollout, err := r.Makers.Rollout(ctx, object, stored, r.read, r.deviceClasses(ctx))
 	if err != nil {
 		r.report.Errors = append(r.report.Errors, manifest.Problem{Source: source, Message: err.Error()})
-		return nil, nil
+		return nil, nil //nolint:nilerr // The rest of the input is still judged.
 	}
 	r.nameTheUnforeseen(written, source)
 	for _, old := range rollout.Freed {

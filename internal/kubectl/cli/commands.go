@@ -106,33 +106,6 @@ func (o *options) volumesCommand() *cobra.Command {
 	}
 }
 
-func (o *options) auditCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "audit",
-		Short: "What is wrong with the ownership of the existing volumes? Changes nothing.",
-		Example: `  kubectl claimcheck audit
-
-  # Only the commands that would mend the faults.
-  kubectl claimcheck audit -o json | jq -r '.results[].fix'`,
-		Args: cobra.NoArgs,
-		RunE: o.asking(func(ctx context.Context, asker *check.Asker) (*report.Report, error) { return asker.Audit(ctx) }),
-	}
-}
-
-func (o *options) diffCommand() *cobra.Command {
-	var files []string
-	command := &cobra.Command{
-		Use:     "diff -f TENANT",
-		Short:   "Which existing claims and templates would get another verdict under this Tenant?",
-		Example: `  kubectl claimcheck diff -f tenants/solar.yaml --for alice`,
-		RunE: o.asking(func(ctx context.Context, asker *check.Asker) (*report.Report, error) {
-			return asker.Diff(ctx, o.read(files))
-		}),
-	}
-	o.addFiles(command, &files, "The edited Tenants: a file, a folder, or - for standard input. Repeatable.")
-	return command
-}
-
 func (o *options) testCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "test FILE|DIR...",

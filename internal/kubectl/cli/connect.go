@@ -16,11 +16,14 @@ import (
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
+func (o *options) subject() reviewv1.Inspection {
+	return reviewv1.Inspection{User: o.user, Groups: o.groups, Trace: o.explain}
+}
+
 func (o *options) asker() (*check.Asker, error) {
-	subject := reviewv1.Inspection{User: o.user, Groups: o.groups, Trace: o.explain}
 	extent := check.Extent{PolicyOnly: o.policyOnly, ServerDryRun: o.serverDryRun && len(o.state) == 0}
 	cluster, err := o.cluster()
-	return &check.Asker{Cluster: cluster, Makers: o.makers, Options: o.engine, Subject: subject, Progress: o.progress(), Extent: extent}, err
+	return &check.Asker{Cluster: cluster, Makers: o.makers, Options: o.engine, Subject: o.subject(), Progress: o.progress(), Extent: extent}, err
 }
 
 func (o *options) cluster() (ask.Cluster, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -59,7 +60,8 @@ Exit status: 0 if all is allowed, 1 if something is denied or would stay Pending
 		Version:      version.String(),
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(o.checkCommand(), o.whyCommand(), o.classesCommand(), o.volumesCommand(), o.auditCommand(), o.diffCommand(), o.testCommand(), o.restoreCommand())
+	root.AddCommand(o.checkCommand(), o.whyCommand(), o.classesCommand(), o.volumesCommand(), o.restoreCommand())
+	root.AddCommand(o.auditCommand(), o.diffCommand(), o.whoCanCommand(), o.moveCommand(), o.testCommand())
 	o.addFlags(root)
 	root.SetIn(o.In)
 	root.SetOut(o.Out)
@@ -87,8 +89,13 @@ func (o *options) addFlags(root *cobra.Command) {
 	flags.StringArrayVar(&o.groups, "for-group", nil, "Ask about a member of this group. Repeatable.")
 	flags.BoolVar(&o.explain, "explain", false, "Show what became of every rule")
 	flags.StringVarP(&o.output, "output", "o", "table", "One of "+strings.Join(report.Formats, ", "))
-	flags.StringVar(&o.engine.Configuration, "capsule-configuration", o.engine.Configuration, "Offline, the CapsuleConfiguration behind the Custom audiences")
-	flags.StringVar(&o.engine.Controller, "capsule-controller", o.engine.Controller, "Offline, the user behind the audience Controller")
+	flags.StringVar(&o.engine.Configuration, "capsule-configuration", o.engine.Configuration, "Where the plugin runs the engine, the CapsuleConfiguration behind the Custom audiences")
+	flags.StringVar(&o.engine.Controller, "capsule-controller", o.engine.Controller, "There, the user behind the audience Controller")
+	flags.BoolFunc("replace-default-class", "There, the chart's capsule.replaceDefaultClass. Default: true if there is a CapsuleConfiguration", func(value string) error {
+		replaces, err := strconv.ParseBool(value)
+		o.engine.ReplacesDefaultClass = &replaces
+		return err
+	})
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(report.Formats, cobra.ShellCompDirectiveNoFileComp)))
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("namespace", o.completeNamespaces))
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 )
@@ -20,7 +19,7 @@ func (o *options) whyCommand() *cobra.Command {
 		Example: `  kubectl claimcheck why pvc/uploads -n shop
   kubectl claimcheck why statefulset/db -n shop`,
 		RunE: o.reporting(func(ctx context.Context, args []string) (*report.Report, error) {
-			kind, name, err := parseTarget(args, o.makers)
+			kind, name, err := parseTarget(args, append(kinds.WithRole(kinds.Claim, kinds.Workload), o.makers.Kinds()...), "pvc/uploads or statefulset/db")
 			if err != nil {
 				return nil, err
 			}
@@ -37,13 +36,13 @@ func (o *options) whyCommand() *cobra.Command {
 }
 
 // parseTarget takes what kubectl get takes and prints, such as "sts db" or "statefulset.apps/db".
-func parseTarget(args []string, table *makers.Table) (*kinds.Kind, string, error) {
+func parseTarget(args []string, among []*kinds.Kind, examples string) (*kinds.Kind, string, error) {
 	written, name, _ := strings.Cut(strings.Join(args, "/"), "/")
 	if name == "" || strings.Contains(name, "/") {
-		return nil, "", errors.New("name one object as KIND/NAME, such as pvc/uploads or statefulset/db")
+		return nil, "", errors.New("name one object as KIND/NAME, such as " + examples)
 	}
 	var known []string
-	for _, kind := range append(kinds.WithRole(kinds.Claim, kinds.Workload), table.Kinds()...) {
+	for _, kind := range among {
 		if kind.IsCalled(written) {
 			return kind, name, nil
 		}

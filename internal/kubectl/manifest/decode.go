@@ -17,6 +17,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/forecast/makers"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/apis/bounds"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -32,13 +33,16 @@ func (d *Document) known() (*kinds.Kind, error) {
 	}
 	for _, near := range kinds.WithRole(kinds.State, kinds.Claim, kinds.Workload) {
 		// A custom group may have a Job or a Tenant of its own.
-		if !strings.EqualFold(near.Name, d.Kind) || near.Role != kinds.Claim && d.IsCustom() && !strings.HasPrefix(near.APIVersions[0], group+"/") {
+		if !strings.EqualFold(near.Name, d.Kind) || near.Role != kinds.Claim && d.IsCustom() && !strings.HasSuffix(near.Best().Group, group) {
 			continue
 		}
 		if kind == nil {
 			return nil, d.problemAt("kind", fmt.Sprintf("unknown kind %q; use %s", d.Kind, near.Name))
 		}
 		return nil, d.problemAt("apiVersion", fmt.Sprintf("unknown apiVersion %q for a %s; use %s", d.APIVersion, d.Kind, strings.Join(kind.APIVersions, " or ")))
+	}
+	if group == tenant.PolicyGroupVersion.Group {
+		return nil, d.problemAt("kind", fmt.Sprintf("%s has no kind %q; use %s", group, d.Kind, tenant.PolicyKind))
 	}
 	if makesClaims(d.APIVersion) && !scheme.Scheme.Recognizes(d.GroupVersionKind()) && d.Kind != "List" && d.Kind != "Template" {
 		return nil, d.problemAt("kind", fmt.Sprintf("%s has no kind %q", d.APIVersion, d.Kind))

@@ -18,6 +18,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -40,9 +41,12 @@ type Runner struct {
 
 type rule struct {
 	source manifest.Source
-	tenant string
+	owner  owner
 	index  int
 }
+
+// owner is the Tenant or ClaimPolicy that has a rule.
+type owner struct{ kind, name string }
 
 // Run runs every PolicyTest, and the tests of every ClaimMaker, among the documents.
 func (r *Runner) Run(ctx context.Context, documents []*manifest.Document) (*report.Report, error) {
@@ -75,7 +79,7 @@ func (r *Runner) Run(ctx context.Context, documents []*manifest.Document) (*repo
 	for _, unreached := range slices.SortedFunc(maps.Keys(r.expected.Difference(r.reached)), func(a, b rule) int {
 		return cmp.Or(strings.Compare(a.source.File, b.source.File), a.source.Line-b.source.Line, a.index-b.index)
 	}) {
-		r.report.Note("%s: no case reached rule %d of Tenant %q", unreached.source, unreached.index, unreached.tenant)
+		r.report.Note("%s: no case reached rule %d of %s %q", unreached.source, unreached.index, unreached.owner.kind, unreached.owner.name)
 	}
 	r.report.Headline = report.Count(len(r.report.Results), "case", "cases")
 	return &r.report, nil
@@ -110,12 +114,8 @@ func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *l
 		result := report.Result{Kind: "Case", Name: cmp.Or(c.Name, fmt.Sprint("case ", i)), Source: d.At(fmt.Sprintf("cases[%d]", i))}
 		answer, err := c.ask(ctx, cluster)
 		result.Conclude(answer.Verdict, err)
-		for _, entry := range answer.Trace {
-			if key, read := rulesOf(answer.Tenant, layers)[int(entry.Index)]; read && entry.Matched && (c.Assume == nil || c.Assume.Tenant == nil) {
-				r.reached.Insert(key)
-			}
-		}
-		switch mismatch := c.Expect.mismatch(&answer.Decision); {
+		r.noteReached(c, &answer, layers)
+		switch mismatch := c.Expect.mismatch(&answer); {
 		case err != nil:
 		case mismatch != "":
 			result.Outcome, result.Message = report.Failed, strings.TrimSuffix(mismatch+": "+answer.Message, ": ")
@@ -126,6 +126,20 @@ func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *l
 			result.Trace = nil
 		}
 		r.report.Results = append(r.report.Results, result)
+	}
+}
+
+// noteReached passes over the rules that a case assumes, which are not those of the files.
+func (r *Runner) noteReached(c *testCase, answer *ask.Answer, layers []*layer) {
+	assume := cmp.Or(c.Assume, &reviewv1.Assumptions{})
+	for _, entry := range answer.Trace {
+		of, isAssumed := owner{tenant.Kind, answer.Tenant}, assume.Tenant != nil
+		if entry.Policy != "" {
+			of, isAssumed = owner{tenant.PolicyKind, entry.Policy}, len(assume.ClaimPolicies) > 0
+		}
+		if key, read := rulesOf(of, layers)[int(entry.Index)]; read && entry.Matched && !isAssumed {
+			r.reached.Insert(key)
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -41,33 +40,6 @@ type testCase struct {
 	Expect expectation `json:"expect"`
 }
 
-type expectation struct {
-	Allowed *bool           `json:"allowed"`
-	Reason  reviewv1.Reason `json:"reason"`
-	// Rule is the index of the deciding rule.
-	Rule *int32 `json:"rule"`
-}
-
-// mismatch is empty if the decision is the expected one.
-func (e *expectation) mismatch(got *reviewv1.Decision) string {
-	describe := func(allowed bool, reason reviewv1.Reason) string {
-		if allowed {
-			return "allowed"
-		}
-		return cmp.Or(string(reason), "a denial")
-	}
-	switch allowed := e.Allowed != nil && *e.Allowed; {
-	case allowed != got.Allowed || e.Reason != "" && e.Reason != got.Reason:
-		return fmt.Sprintf("expected %s, got %s", describe(allowed, e.Reason), describe(got.Allowed, got.Reason))
-	case e.Rule != nil && got.Rule == nil:
-		return fmt.Sprintf("expected rule %d to decide, but none did", *e.Rule)
-	case e.Rule != nil && *e.Rule != got.Rule.Index:
-		return fmt.Sprintf("expected rule %d to decide, not rule %d", *e.Rule, got.Rule.Index)
-	default:
-		return ""
-	}
-}
-
 func (c *testCase) question() (claims.Question, error) {
 	q := claims.Question{Update: c.Operation == admissionv1.Update, Inspection: c.Inspection}
 	if c.OldClaim != nil {
@@ -78,6 +50,8 @@ func (c *testCase) question() (claims.Question, error) {
 		return q, errors.New("expect needs allowed or reason")
 	case c.Expect.Allowed != nil && *c.Expect.Allowed && c.Expect.Reason != "":
 		return q, errors.New("expect has a reason, but only a denial gives one")
+	case c.Expect.Sets != nil && (c.Expect.Allowed == nil || !*c.Expect.Allowed):
+		return q, errors.New("expect has sets, but only an allowed claim is stored")
 	case c.Operation != "" && c.Operation != admissionv1.Create && !q.Update:
 		return q, errors.New("operation must be CREATE or UPDATE")
 	case (c.Claim == nil) == (c.ClassNames == nil):

@@ -130,7 +130,7 @@ func (r *Report) writeGitHub(out io.Writer) error {
 		switch {
 		case r.fails(result) || result.Outcome == Unknown:
 			annotate("error", result.Source, title, result.fullText())
-		case result.shown() != result.Outcome:
+		case result.shown() != result.Outcome || result.Outcome == Widened:
 			annotate("warning", result.Source, title, result.fullText())
 		case len(result.Notes) > 0:
 			annotate("notice", result.Source, title, result.fullText())

@@ -3,10 +3,11 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
-
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
@@ -28,6 +29,13 @@ const (
 	// Missing is a claim that a Pod names, and that does not exist.
 	Missing Outcome = "missing"
 
+	// Limited is access that depends on who asks, or on what else the claim says.
+	Limited Outcome = "limited"
+	// Widened is access that an edit adds, or may add.
+	Widened Outcome = "widened"
+	// Planned is a change that has not been made, and Done one that has.
+	Planned Outcome = "planned"
+	Done    Outcome = "done"
 	// People see these in place of Allowed. Programs find them in the outlook.
 	stuck   Outcome = "stuck"
 	waiting Outcome = "waiting"
@@ -53,7 +61,9 @@ type Result struct {
 	Classes []reviewv1.ClassVerdict `json:"classes,omitempty"`
 	// Volume describes a volume that may be claimed.
 	Volume *reviewv1.VolumeOption `json:"volume,omitempty"`
-	// Before is the decision under the Tenant as it is now.
+	// Names lists all that a result about several volumes or classes stands for.
+	Names []string `json:"names,omitempty"`
+	// Before is the decision under the rules as they are now.
 	Before *reviewv1.Decision `json:"before,omitempty"`
 	// Changes are what admission would change in the claim.
 	Changes []string `json:"changes,omitempty"`
@@ -103,6 +113,9 @@ func (r *Result) Conclude(verdict reviewv1.Verdict, err error) {
 // OutsideTenants is the note for a namespace whose claims no policy judges.
 const OutsideTenants = "namespace %q is in no Tenant, so no policy applies there"
 
+// ControllerRefused is the note for a ResourceClaimTemplate that is denied for its claims' sake.
+const ControllerRefused = "the template itself is allowed, but the claims that Kubernetes makes from it are not"
+
 // IsOutsideTenants reports whether a claim is allowed only because no policy applies to it.
 func (r *Result) IsOutsideTenants() bool { return r.Outcome == Allowed && r.Tenant == "" }
 
@@ -124,6 +137,8 @@ func (r *Result) fullName() string { return strings.TrimPrefix(r.Namespace+"/"+r
 // Report is the output of one command.
 type Report struct {
 	Results []Result `json:"results"`
+	// Totals counts the results by reason.
+	Totals map[reviewv1.Reason]int `json:"totals,omitempty"`
 	// Quotas are the limits that the claims count against.
 	Quotas []ask.QuotaUse `json:"quotas,omitempty"`
 	// NotChecked are objects that may make claims which claimcheck cannot foresee.
@@ -170,7 +185,7 @@ func (r *Report) summary() string {
 		counts[r.Results[i].shown()] += r.Results[i].Count()
 	}
 	var parts []string
-	for _, outcome := range []Outcome{Allowed, Passed, waiting, stuck, Missing, Denied, Changed, Failed, Unknown} {
+	for _, outcome := range []Outcome{Allowed, Limited, Passed, Planned, Done, Widened, waiting, stuck, Missing, Denied, Changed, Failed, Unknown} {
 		if counts[outcome] > 0 {
 			parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))
 		}
@@ -221,6 +236,14 @@ func (r *Result) explanation(evenIfReady bool) []string {
 	}
 	add("note: ", r.Notes...)
 	return lines
+}
+
+func (r *Report) totalsLine() string {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(r.Totals)) {
+		parts = append(parts, fmt.Sprintf("%d %s", r.Totals[reason], reason))
+	}
+	return "Faults: " + strings.Join(parts, ", ") + "."
 }
 
 // quotaLines say what each quota has, gains and allows.

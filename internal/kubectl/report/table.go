@@ -15,9 +15,13 @@ import (
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
-const indent = "    "
+const (
+	indent = "    "
+	// widestColumn keeps one long name from padding every row.
+	widestColumn = 100
+)
 
-var colours = map[Outcome]string{Allowed: "32", Passed: "32", Denied: "31", Failed: "31", Fault: "31", stuck: "31", Missing: "31", Changed: "33", Unknown: "33", waiting: "33"}
+var colours = map[Outcome]string{Allowed: "32", Passed: "32", Denied: "31", Failed: "31", Fault: "31", stuck: "31", Missing: "31", Changed: "33", Widened: "33", Limited: "33", Planned: "33", Done: "32", Unknown: "33", waiting: "33"}
 
 // Printable escapes what could move a terminal's cursor, or start a line of its own.
 func Printable(text string) string {
@@ -67,8 +71,11 @@ func (r *Report) writeTable(out io.Writer, colour bool) error {
 	for i := range r.Results {
 		rows[i] = r.Results[i].cells()
 		for column, cell := range rows[i] {
-			widths[column] = max(widths[column], utf8.RuneCountInString(cell))
+			widths[column] = max(widths[column], min(utf8.RuneCountInString(cell), widestColumn))
 		}
+	}
+	if len(r.Totals) > 0 {
+		fmt.Fprintln(w, r.totalsLine())
 	}
 	// One cause, such as a missing permission, is told once and not for every claim.
 	told, fixes := map[string]bool{}, map[string]bool{}
@@ -135,7 +142,7 @@ func writeTrace(w io.Writer, result *Result) {
 		if entry.Matched {
 			fate = "matched"
 		}
-		if result.Rule != nil && result.Rule.Index == entry.Index && entry.Matched && result.Rule.Action == entry.Action {
+		if result.Rule != nil && result.Rule.Place() == entry.Place() && entry.Matched && result.Rule.Action == entry.Action {
 			fate = "matched, and decides"
 		}
 		fmt.Fprintln(w, indent+branch, Printable(fmt.Sprintf("%s: %s: %s", strings.TrimSpace(entry.Describe()+" "+entry.Action), fate, entry.Message)))

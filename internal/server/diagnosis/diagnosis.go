@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
 	"github.com/claimcheck/claimcheck/internal/state"
 	"github.com/claimcheck/claimcheck/internal/state/cluster"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -25,16 +27,17 @@ type Problem string
 
 // The problems.
 const (
-	CapsuleClaimWebhook Problem = "CapsuleClaimWebhook"
-	TenantFieldsPruned  Problem = "TenantFieldsPruned"
-	DeviceAPITooOld     Problem = "DeviceAPITooOld"
+	CapsuleClaimWebhook  Problem = "CapsuleClaimWebhook"
+	CapsuleDeviceWebhook Problem = "CapsuleDeviceWebhook"
+	TenantFieldsPruned   Problem = "TenantFieldsPruned"
+	DeviceAPITooOld      Problem = "DeviceAPITooOld"
 )
 
 var advice = map[Problem]string{
-	CapsuleClaimWebhook: "Capsule's own claim webhook is registered, and may refuse what claimcheck allows; " +
-		"an administrator can set webhooks.hooks.persistentvolumeclaims.enabled=false in Capsule's chart",
-	TenantFieldsPruned: "the cluster's Tenant CRD drops storage, devices, conditions or mutate from rules without a word; " +
-		"an administrator must upgrade Capsule's CRDs and apply the Tenants again",
+	CapsuleClaimWebhook:  state.CapsuleClaimAdvice,
+	CapsuleDeviceWebhook: state.CapsuleDeviceAdvice,
+	TenantFieldsPruned: "a rule of the Tenant has lost its storage, devices, conditions or mutate, which this Capsule does not store; " +
+		"an administrator can put that rule in a ClaimPolicy",
 	DeviceAPITooOld: "the cluster serves resource.k8s.io in neither v1 nor v1beta2, so its device claims are not judged; " +
 		"an administrator must enable one of them",
 }
@@ -46,17 +49,20 @@ type Monitor struct {
 	metadata metadata.Interface
 
 	checks  *controller.Loop[Problem]
-	tenants *brokenTenants
-	present sync.Map
+	tenants *storedTenants
+	// dropsRules is set if the Tenant CRD or Capsule's webhook can take a rule out.
+	dropsRules atomic.Bool
+	present    sync.Map
 	// crdGeneration is the Tenant CRD's at the last look: 0 if it was missing, nil before the first.
 	crdGeneration *int64
 }
 
 // NewMonitor takes a client that can read any path as JSON. It must be called before the state runs.
 func NewMonitor(cached *cluster.State, e *engine.Engine, client rest.Interface, metadataClient metadata.Interface) *Monitor {
-	m := &Monitor{state: cached, client: client, metadata: metadataClient, tenants: newBrokenTenants(cached.Tenants, e)}
+	m := &Monitor{state: cached, client: client, metadata: metadataClient}
 	m.checks = controller.NewLoop("Cannot check the installation", m.check)
-	cached.Webhooks.OnChange(func(string, *state.CapsuleWebhooks, *state.CapsuleWebhooks) { m.checks.Add(CapsuleClaimWebhook) })
+	m.tenants = newStoredTenants(cached.Tenants, e, func() { m.checks.Add(TenantFieldsPruned) })
+	cached.Webhooks.OnChange(func(string, *state.CapsuleWebhooks, *state.CapsuleWebhooks) { m.checkAll() })
 	return m
 }
 
@@ -71,11 +77,29 @@ func (m *Monitor) Warnings(problems ...Problem) []string {
 	return warnings
 }
 
-// Run checks until the context ends.
-func (m *Monitor) Run(ctx context.Context) {
+// HasLostRules reports whether the stored Tenant seems to lack a rule that was applied.
+func (m *Monitor) HasLostRules(tenantName string) bool {
+	_, lost := m.tenants.stripped.Load(tenantName)
+	return lost
+}
+
+// WarningsFor is for a Tenant that is being saved.
+func (m *Monitor) WarningsFor(saved *tenant.Tenant) []string {
+	if m.dropsRules.Load() && tenant.SeemsToHaveLostRules(saved) {
+		return []string{advice[TenantFieldsPruned]}
+	}
+	return nil
+}
+
+func (m *Monitor) checkAll() {
 	for problem := range advice {
 		m.checks.Add(problem)
 	}
+}
+
+// Run checks until the context ends.
+func (m *Monitor) Run(ctx context.Context) {
+	m.checkAll()
 	controller.OnChange(ctx, m.metadata, func() { m.checks.Add(TenantFieldsPruned) }, tenantCRD)
 	// kube-apiserver registers an APIService for each version that it serves itself.
 	controller.OnChange(ctx, m.metadata, func() { m.checks.Add(DeviceAPITooOld) }, controller.Target{Resource: controller.APIServices})
@@ -102,15 +126,26 @@ func (m *Monitor) check(ctx context.Context, problem Problem) error {
 }
 
 func (m *Monitor) has(ctx context.Context, problem Problem) (bool, error) {
-	switch problem {
-	case CapsuleClaimWebhook:
-		found, err := m.state.CapsuleWebhooks(ctx)
-		return found.Claims, err
-	case TenantFieldsPruned:
-		return m.checkTenantCRD(ctx)
-	default:
+	if problem == DeviceAPITooOld {
 		return m.deviceAPITooOld(ctx)
 	}
+	capsule, err := m.state.CapsuleWebhooks(ctx)
+	switch {
+	case err != nil:
+		return false, err
+	case problem == CapsuleClaimWebhook:
+		return capsule.Claims, nil
+	case problem == CapsuleDeviceWebhook:
+		return capsule.Devices, nil
+	}
+	prunes, err := m.checkTenantCRD(ctx)
+	m.dropsRules.Store(prunes || capsule.Namespaces)
+	names := m.tenants.strippedNames()
+	if !m.dropsRules.Load() || len(names) == 0 {
+		return false, err
+	}
+	klog.InfoS("Tenants have lost rules", "tenants", names[:min(len(names), 20)], "count", len(names))
+	return true, err
 }
 
 func (m *Monitor) deviceAPITooOld(ctx context.Context) (bool, error) {

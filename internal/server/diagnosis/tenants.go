@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -10,38 +11,57 @@ import (
 	"github.com/claimcheck/claimcheck/internal/server/controller"
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
 	"github.com/claimcheck/claimcheck/internal/state/cluster"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// brokenTenants counts the stored Tenants that are invalid. Its loop must have one worker.
-type brokenTenants struct {
+// storedTenants looks at each Tenant as it is stored. Its loop must have one worker.
+type storedTenants struct {
 	tenants *cluster.Mirror[engine.Policy]
 	engine  *engine.Engine
 	loop    *controller.Loop[string]
 	broken  sets.Set[string]
+	// stripped has the names of those that seem to have lost a rule, and onStripped hears of a change to it.
+	stripped   sync.Map
+	onStripped func()
 }
 
-func newBrokenTenants(tenants *cluster.Mirror[engine.Policy], e *engine.Engine) *brokenTenants {
-	b := &brokenTenants{tenants: tenants, engine: e, broken: sets.New[string]()}
-	b.loop = controller.NewLoop("Cannot validate a Tenant", b.validate)
-	tenants.OnChange(func(name string, _, _ *engine.Policy) { b.loop.Add(name) })
-	return b
+func newStoredTenants(tenants *cluster.Mirror[engine.Policy], e *engine.Engine, onStripped func()) *storedTenants {
+	s := &storedTenants{tenants: tenants, engine: e, broken: sets.New[string](), onStripped: onStripped}
+	s.loop = controller.NewLoop("Cannot validate a Tenant", s.examine)
+	tenants.OnChange(func(name string, _, _ *engine.Policy) { s.loop.Add(name) })
+	return s
 }
 
-func (b *brokenTenants) validate(ctx context.Context, name string) error {
-	started := time.Now()
-	b.broken.Delete(name)
-	if policy := b.tenants.Cached(name); policy != nil {
-		if errs := b.engine.ValidateTenant(policy.Tenant, nil); len(errs) > 0 {
-			b.broken.Insert(name)
+func (s *storedTenants) examine(ctx context.Context, name string) error {
+	started, brokenBefore := time.Now(), s.broken.Len()
+	s.broken.Delete(name)
+	policy := s.tenants.Cached(name)
+	if policy != nil {
+		if errs := s.engine.ValidateTenant(policy.Tenant, nil); len(errs) > 0 {
+			s.broken.Insert(name)
 			klog.ErrorS(errs[0], "A stored Tenant is invalid", "tenant", name, "errors", len(errs))
 		}
 	}
-	metrics.BrokenPolicies.Set(float64(b.broken.Len()))
+	metrics.BrokenPolicies.Add(float64(s.broken.Len() - brokenBefore))
+	if policy != nil && tenant.SeemsToHaveLostRules(policy.Tenant) {
+		s.stripped.Store(name, true)
+		s.onStripped()
+	} else if _, was := s.stripped.LoadAndDelete(name); was {
+		s.onStripped()
+	}
+
 	// Compiling every condition of a large cluster takes a while: use a twentieth of a core.
 	select {
 	case <-time.After(19 * time.Since(started)):
 	case <-ctx.Done():
 	}
 	return nil
+}
+
+func (s *storedTenants) strippedNames() (names []string) {
+	for name := range s.stripped.Range {
+		names = append(names, name.(string))
+	}
+	return names
 }

@@ -27,7 +27,7 @@ var (
 		Name: "claimcheck_rejected_requests_total", Help: "Requests refused as too large, too many, malformed or a stranger's, by listener and HTTP status.",
 	}, []string{"listener", "code"})
 	BrokenPolicies = factory.NewGauge(prometheus.GaugeOpts{
-		Name: "claimcheck_broken_policies", Help: "Stored Tenants with an invalid rule or class list.",
+		Name: "claimcheck_broken_policies", Help: "Stored Tenants and ClaimPolicies that are invalid.",
 	})
 	InstallationProblems = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "claimcheck_installation_problem", Help: "1 while the cluster has the named problem.",

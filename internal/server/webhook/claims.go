@@ -24,7 +24,7 @@ func (w *webhooks) claim(ctx context.Context, s stage, r *request) (answer, erro
 	if err != nil {
 		return answer{}, err
 	}
-	a := answer{Verdict: result.Verdict}
+	a := answer{Verdict: result.Verdict, warnings: result.Warnings}
 	if result.Mutated != nil {
 		a.patch = patchFor(r.Object, kind.Changes(r.Object, result.Mutated))
 	}

@@ -3,7 +3,6 @@ package webhook
 import (
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -89,12 +88,12 @@ func annotations(a *answer) map[string]string {
 		noted["reason"] = string(a.Reason)
 	}
 	if a.Rule != nil {
-		noted["rule"] = strconv.Itoa(int(a.Rule.Index))
+		noted["rule"] = a.Rule.Place()
 	}
 	if len(a.Audits) > 0 {
 		indexes := make([]string, len(a.Audits))
 		for i, rule := range a.Audits {
-			indexes[i] = strconv.Itoa(int(rule.Index))
+			indexes[i] = rule.Place()
 		}
 		noted["audit-rules"] = strings.Join(indexes, ",")
 	}
@@ -119,7 +118,7 @@ func (w *webhooks) report(s stage, r *request, a *answer, failure error) {
 		w.Record(events.Event{
 			Tenant: a.Tenant, Type: corev1.EventTypeNormal, Reason: "NamespaceRuleAudit",
 			Object:  corev1.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: r.Namespace, Name: object.GetName(), UID: object.GetUID()},
-			Message: fmt.Sprintf("audit %s of Tenant %q matched a %s by %q", rule.Describe(), a.Tenant, r.Operation, r.UserInfo.Username),
+			Message: fmt.Sprintf("audit %s matched a %s by %q", rule.DescribeIn(a.Tenant), r.Operation, r.UserInfo.Username),
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
@@ -44,13 +45,24 @@ func asUser(info *authenticationv1.UserInfo) user.Info {
 func (w *webhooks) tenant(_ context.Context, _ stage, r *request) (answer, error) {
 	saved := r.Object.(*tenant.Tenant)
 	old, _ := r.OldObject.(*tenant.Tenant)
-	a := answer{Verdict: allowed, warnings: w.TenantCaveats()}
-	if errs := w.Engine.ValidateTenant(saved, old); len(errs) > 0 {
+	a := answerForRules(saved, w.Engine.ValidateTenant(saved, old), tenant.Warnings(saved))
+	a.warnings = append(w.TenantCaveats(saved), a.warnings...)
+	return a, nil
+}
+
+func (w *webhooks) claimPolicy(_ context.Context, _ stage, r *request) (answer, error) {
+	saved := r.Object.(*tenant.ClaimPolicy)
+	return answerForRules(saved, w.Engine.ValidateClaimPolicy(saved), tenant.PolicyWarnings(saved)), nil
+}
+
+func answerForRules(saved engine.Object, errs field.ErrorList, warnings []tenant.Warning) answer {
+	a := answer{Verdict: allowed}
+	if len(errs) > 0 {
 		a.Decision = reviewv1.Decision{Reason: reviewv1.ReasonInvalidPolicy}
-		a.status = &validation.Invalid(kinds.Tenant.Best().GroupKind(), saved.Name, errs).ErrStatus
+		a.status = &validation.Invalid(kinds.Of(saved).Best().GroupKind(), saved.GetName(), errs).ErrStatus
 	}
-	for _, warning := range tenant.Warnings(saved) {
+	for _, warning := range warnings {
 		a.warnings = append(a.warnings, warning.String())
 	}
-	return a, nil
+	return a
 }

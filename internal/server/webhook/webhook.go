@@ -24,6 +24,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/server/limit"
 	"github.com/claimcheck/claimcheck/internal/server/metrics"
 	"github.com/claimcheck/claimcheck/internal/server/warner"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -62,7 +63,7 @@ type Config struct {
 	// CapsuleGuardsNamespaces reports whether Capsule's own namespace webhook is registered.
 	CapsuleGuardsNamespaces func(context.Context) (bool, error)
 	// TenantCaveats returns warnings for whoever saves a Tenant.
-	TenantCaveats func() []string
+	TenantCaveats func(*tenant.Tenant) []string
 }
 
 type stage struct {
@@ -92,7 +93,7 @@ type webhooks struct {
 // NewHandler serves every webhook.
 func NewHandler(config Config) http.Handler {
 	w := &webhooks{Config: config, limiter: limit.New(limits), warningLimiter: limit.New(warningLimits), routes: map[string]route{}}
-	deciders := map[*kinds.Kind]decider{kinds.PersistentVolume: w.volume, kinds.Namespace: w.namespace, kinds.Tenant: w.tenant}
+	deciders := map[*kinds.Kind]decider{kinds.PersistentVolume: w.volume, kinds.Namespace: w.namespace, kinds.Tenant: w.tenant, kinds.ClaimPolicy: w.claimPolicy}
 	for _, kind := range claims.All() {
 		deciders[kind.API()] = w.claim
 	}

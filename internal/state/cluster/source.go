@@ -52,6 +52,9 @@ func newClients(config *rest.Config) (clients, error) {
 			&resourcev1.ResourceClaim{}, &resourcev1.ResourceClaimList{}, &resourcev1.ResourceClaimTemplate{}, &resourcev1.ResourceClaimTemplateList{})
 		metav1.AddToGroupVersion(scheme, version)
 	}
+	for _, apiVersion := range kinds.VolumeAttributesClass.APIVersions {
+		scheme.AddKnownTypeWithName(kinds.VolumeAttributesClass.In(apiVersion), kinds.VolumeAttributesClass.New())
+	}
 	scheme.AddKnownTypeWithName(kinds.VolumeSnapshot.Best(), kinds.VolumeSnapshot.New())
 	metav1.AddToGroupVersion(scheme, kinds.VolumeSnapshot.Best().GroupVersion())
 
@@ -70,7 +73,7 @@ func newClients(config *rest.Config) (clients, error) {
 
 // sourceOf reads in JSON what has no protobuf, and what has the same shape in several versions only there.
 func (c clients) sourceOf(kind *kinds.Kind) source {
-	if len(kind.APIVersions) > 1 || kind == kinds.VolumeSnapshot || kind.Best().Group == tenant.SchemeGroupVersion.Group {
+	if len(kind.APIVersions) > 1 || kind == kinds.VolumeSnapshot || kinds.IsCustomGroup(kind.Best().Group) {
 		return apiSource{kind, c.json}
 	}
 	return apiSource{kind, c.proto}

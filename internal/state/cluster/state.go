@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,13 +38,17 @@ type State struct {
 	caches, onDemand []Cache
 	inventory
 
-	Namespaces     *Mirror[corev1.Namespace]
-	Tenants        *Mirror[engine.Policy]
+	Namespaces *Mirror[corev1.Namespace]
+	Tenants    *Mirror[engine.Policy]
+	// PolicyCache is the cache behind ClaimPolicies.
+	PolicyCache    *Mirror[engine.ClaimPolicy]
 	Webhooks       *Mirror[state.CapsuleWebhooks]
 	storageClasses *Mirror[storagev1.StorageClass]
 	deviceClasses  *Mirror[resourcev1.DeviceClass]
 	configurations *Mirror[tenant.CapsuleConfiguration]
 	volumes        *Mirror[VolumeSketch]
+	// policySet is shared by all decisions until a policy changes.
+	policySet atomic.Pointer[func() *engine.ClaimPolicies]
 	// pendingClaims exists only if a controller has asked for it.
 	pendingClaims *Mirror[corev1.PersistentVolumeClaim]
 }
@@ -61,6 +66,7 @@ func newState(sourceOf func(*kinds.Kind) source) *State {
 	s := &State{sourceOf: sourceOf}
 	s.Namespaces = addMirror(s, kinds.Namespace, whole[corev1.Namespace])
 	s.Tenants = addMirror(s, kinds.Tenant, keepPolicy)
+	s.followClaimPolicies()
 	s.Webhooks = addMirror(s, kinds.ValidatingWebhookConfiguration, keepCapsuleWebhooks)
 	s.storageClasses = addMirror(s, kinds.StorageClass, whole[storagev1.StorageClass])
 	s.deviceClasses = addMirror(s, kinds.DeviceClass, whole[resourcev1.DeviceClass])
@@ -155,6 +161,11 @@ func (s *State) StorageClass(ctx context.Context, name string) (*storagev1.Stora
 // StorageClasses implements engine.State.
 func (s *State) StorageClasses(ctx context.Context) ([]*storagev1.StorageClass, error) {
 	return s.storageClasses.readAll(ctx)
+}
+
+// AttributesClass always asks kube-apiserver: only a rule with a selector reads one.
+func (s *State) AttributesClass(ctx context.Context, name string) (*storagev1.VolumeAttributesClass, error) {
+	return readLive[storagev1.VolumeAttributesClass](ctx, s, kinds.VolumeAttributesClass, "", name)
 }
 
 // DeviceClasses asks kube-apiserver once at most, however many of the classes the cache lacks.

@@ -37,6 +37,10 @@ func (u unconfirmed) Policies(context.Context) ([]*engine.Policy, error) {
 	return u.Tenants.AllCached(), nil
 }
 
+func (u unconfirmed) ClaimPolicies(context.Context) (*engine.ClaimPolicies, error) {
+	return u.CachedClaimPolicies(), nil
+}
+
 func (u unconfirmed) StorageClass(_ context.Context, name string) (*storagev1.StorageClass, error) {
 	return u.storageClasses.Cached(name), nil
 }

@@ -8,26 +8,28 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"github.com/claimcheck/claimcheck/internal/kinds"
-	"github.com/claimcheck/claimcheck/internal/state"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/claimcheck/claimcheck/internal/kinds"
+	"github.com/claimcheck/claimcheck/internal/state"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
 // Objects holds objects by name.
 type Objects struct {
-	Namespaces     map[string]*corev1.Namespace
-	Policies       map[string]*engine.Policy
-	Volumes        map[string]*corev1.PersistentVolume
-	StorageClasses map[string]*storagev1.StorageClass
-	DeviceClasses  map[string]*resourcev1.DeviceClass
+	Namespaces        map[string]*corev1.Namespace
+	Policies          map[string]*engine.Policy
+	ClaimPolicies     map[string]*engine.ClaimPolicy
+	AttributesClasses map[string]*storagev1.VolumeAttributesClass
+	Volumes           map[string]*corev1.PersistentVolume
+	StorageClasses    map[string]*storagev1.StorageClass
+	DeviceClasses     map[string]*resourcev1.DeviceClass
 	// Quotas and LimitRanges are by namespace first.
 	Quotas      map[string]map[string]*corev1.ResourceQuota
 	LimitRanges map[string]map[string]*corev1.LimitRange
@@ -63,6 +65,10 @@ func (o *Objects) Add(objects ...engine.Object) {
 			put(&o.Namespaces, name, named)
 		case *tenant.Tenant:
 			put(&o.Policies, name, engine.NewPolicy(object))
+		case *tenant.ClaimPolicy:
+			put(&o.ClaimPolicies, name, engine.NewClaimPolicy(object))
+		case *storagev1.VolumeAttributesClass:
+			put(&o.AttributesClasses, name, object)
 		case *corev1.PersistentVolume:
 			put(&o.Volumes, name, object)
 		case *corev1.ResourceQuota:
@@ -101,14 +107,37 @@ func putIn[Key comparable, Value any](groups *map[Key]map[string]Value, key Key,
 // Over returns a cluster in which the objects hide those of base. With a nil base, they are all
 // that exists.
 func (o *Objects) Over(base state.Cluster) state.Cluster {
-	return &view{o, base, sync.OnceValue(o.Shelves), sync.OnceValue(o.devices)}
+	return &view{objects: o, base: base, shelves: sync.OnceValue(o.Shelves), devices: sync.OnceValue(o.devices)}
 }
 
 type view struct {
-	objects *Objects
-	base    state.Cluster
-	shelves func() map[state.Shelf][]*corev1.PersistentVolume
-	devices func() *state.Devices
+	objects  *Objects
+	base     state.Cluster
+	shelves  func() map[state.Shelf][]*corev1.PersistentVolume
+	devices  func() *state.Devices
+	policies atomic.Pointer[layeredPolicies]
+}
+
+// layeredPolicies are the view's ClaimPolicies over those of its base.
+type layeredPolicies struct{ underlying, result *engine.ClaimPolicies }
+
+func (v *view) ClaimPolicies(ctx context.Context) (underlying *engine.ClaimPolicies, err error) {
+	if v.base != nil {
+		underlying, err = v.base.ClaimPolicies(ctx)
+	}
+	if err != nil || len(v.objects.ClaimPolicies) == 0 {
+		return underlying, err
+	}
+	last := v.policies.Load()
+	if last == nil || last.underlying != underlying {
+		last = &layeredPolicies{underlying, underlying.Assuming(v.objects.ClaimPolicies)}
+		v.policies.Store(last)
+	}
+	return last.result, nil
+}
+
+func (v *view) AttributesClass(ctx context.Context, name string) (*storagev1.VolumeAttributesClass, error) {
+	return get(ctx, name, v.objects.AttributesClasses, v.base, state.Cluster.AttributesClass)
 }
 
 func get[T any](ctx context.Context, name string, own map[string]*T, base state.Cluster, read func(state.Cluster, context.Context, string) (*T, error)) (*T, error) {

@@ -59,7 +59,10 @@ type folders map[string]*kinds.Kind
 
 func foldersFor(table *makers.Table) folders {
 	read := folders{}
-	others := []*kinds.Kind{kinds.Namespace, kinds.PersistentVolume, kinds.StorageClass, kinds.DeviceClass, kinds.Tenant, kinds.ResourceQuota, kinds.LimitRange}
+	others := []*kinds.Kind{
+		kinds.Namespace, kinds.PersistentVolume, kinds.StorageClass, kinds.DeviceClass, kinds.VolumeAttributesClass,
+		kinds.Tenant, kinds.ClaimPolicy, kinds.ResourceQuota, kinds.LimitRange,
+	}
 	for _, kind := range slices.Concat(others, kinds.WithRole(kinds.Claim, kinds.Workload), table.Kinds()) {
 		read[kind.GroupResource()] = cmp.Or(read[kind.GroupResource()], kind)
 	}

@@ -23,7 +23,7 @@ type Contents struct {
 	// claims are in the order in which Velero creates them.
 	claims  []engine.Object
 	volumes map[string]*corev1.PersistentVolume
-	// others are the namespaces, classes, quotas and limit ranges.
+	// others are the namespaces, classes, ClaimPolicies, quotas and limit ranges.
 	others []engine.Object
 	// workloads lack those that another of them controls.
 	workloads []engine.Object

@@ -39,13 +39,14 @@ func (o *Options) prepare(stored *corev1.PersistentVolumeClaim, info backup.Volu
 		return claim
 	}
 	claim.Spec.VolumeName = ""
-	if o.WithoutSnapshots {
+	switch {
+	case o.WithoutSnapshots:
 		claim.Spec.DataSource, claim.Spec.DataSourceRef = nil, nil
-	} else if info.SnapshotDataMoved {
+	case info.SnapshotDataMoved:
 		selector := cmp.Or(claim.Spec.Selector, &metav1.LabelSelector{})
 		selector.MatchLabels = labels.Merge(selector.MatchLabels, labels.Set{dataMoverLabel: labelValue(o.Target(claim.Namespace) + "." + claim.Name + ".xxxxx")})
 		claim.Spec.Selector = selector
-	} else {
+	default:
 		claim.Spec.DataSourceRef = nil
 		claim.Spec.DataSource = &corev1.TypedLocalObjectReference{APIGroup: new("snapshot.storage.k8s.io"), Kind: "VolumeSnapshot", Name: strings.Repeat("0", 64)}
 	}

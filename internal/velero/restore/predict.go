@@ -119,7 +119,7 @@ func (p *Predictor) plan(ctx context.Context, item Item) *plan {
 
 func (p *Predictor) question(object engine.Object) *ask.Pending {
 	extent := reviewv1.Extent{PolicyOnly: p.PolicyOnly, Outlook: !p.PolicyOnly}
-	return &ask.Pending{Early: true, Question: claims.Question{Object: object, Inspection: p.Subject, Extent: extent}}
+	return &ask.Pending{Phase: kinds.Of(object).Name, Question: claims.Question{Object: object, Inspection: p.Subject, Extent: extent}}
 }
 
 // conclude needs the plan's questions answered.

@@ -172,7 +172,7 @@ func (p *Predictor) missing(ctx context.Context, objects []engine.Object) (missi
 func caveats(b *backup.Backup) (notes []string) {
 	if slices.ContainsFunc(b.Objects, func(o backup.Object) bool { return kinds.Of(o.Object) == kinds.Tenant }) {
 		notes = append(notes, "the Tenants in the backup do not count, since Velero restores them after the claims; to use them, first restore with "+
-			"--include-resources tenants.capsule.clastix.io,storageclasses,deviceclasses")
+			"--include-resources tenants.capsule.clastix.io,claimpolicies,storageclasses,deviceclasses")
 	}
 	if b.Phase != "" && b.Phase != "Completed" {
 		notes = append(notes, "the backup's phase is "+b.Phase)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
@@ -22,8 +23,12 @@ var unlimited = resource.MustParse("1E")
 // refuse none of those. The quotas count them all the same, against the claims that workloads then make.
 func (p *Predictor) Assume(_ context.Context, namespace string, questions []*ask.Pending) (*reviewv1.Assumptions, error) {
 	assume := claims.Assumptions(&p.created, namespace, ask.ObjectsOf(questions)...)
-	if !questions[0].Early {
+	switch questions[0].Phase {
+	case "":
 		return assume, nil
+	case kinds.PersistentVolumeClaim.Name:
+		// ClaimPolicies come after these claims, but before those for devices.
+		assume.ClaimPolicies = nil
 	}
 	assume.LimitRanges = nil
 	for i := range assume.ResourceQuotas {

@@ -40,16 +40,17 @@ func (b *Block) Rewrite(change func(Field) (string, error)) Block {
 
 	r.faults = &out.Faults.Body
 	r.text(&out.Action, b.Path.Child(keyAction))
-	r.text(&out.DefaultClass, b.Path.Child(keyDevices, "class"))
+	r.text(&out.DefaultClass, b.entriesPath())
+	r.text(&out.Message, b.Path.Child(keyMessage))
 	out.Volumes = slices.Clone(b.Volumes)
 	for i := range out.Volumes {
-		volume, path := &out.Volumes[i], b.Path.Child(keyStorage, "volumes").Index(i)
+		volume, path := &out.Volumes[i], b.entriesPath().Index(i)
 		r.text(&volume.Name, path.Child("name"))
 		volume.Selector = r.selector(volume.Selector, path.Child("selector"))
 	}
 	out.Classes = slices.Clone(b.Classes)
 	for i := range out.Classes {
-		class, path := &out.Classes[i], b.Path.Child(keyDevices, "classes").Index(i)
+		class, path := &out.Classes[i], b.entriesPath().Index(i)
 		class.Exact = slices.Clone(class.Exact)
 		r.list(class.Exact, path.Child("exact"))
 		r.code(&class.Exp, path.Child("exp"))

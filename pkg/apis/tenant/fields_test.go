@@ -16,7 +16,7 @@ func TestRewriteReachesEveryValue(t *testing.T) {
 		func(labels *map[string]string, _ randfill.Continue) { *labels = map[string]string{"key": "template"} },
 		func(*Faults, randfill.Continue) {},
 	).Fill(&block)
-	block.NamespaceSelector, block.Path = nil, rulesPath
+	block.Policy, block.NamespaceSelector, block.Path = "", nil, rulesPath
 
 	rewritten, err := json.Marshal(block.Rewrite(func(Field) (string, error) { return "rendered", nil }))
 	if text := string(rewritten); err != nil || strings.Contains(text, "template") || !strings.Contains(text, "rendered") {

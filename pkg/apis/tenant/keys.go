@@ -25,6 +25,18 @@ const (
 	keyConditions        = "conditions"
 	keyStorage           = "storage"
 	keyDevices           = "devices"
+	keyVolumes           = "volumes"
+	keyClasses           = "classes"
+	keyClass             = "class"
+)
+
+// The keys that only a ClaimPolicy has.
+const (
+	keyTenantSelector    = "tenantSelector"
+	keyTenantNames       = "tenantNames"
+	keyOrder             = "order"
+	keyMessage           = "message"
+	keyAttributesClasses = "attributesClasses"
 )
 
 // level is one of those maps. Later releases of Capsule add keys, so an unknown key is an error
@@ -32,6 +44,8 @@ const (
 type level struct {
 	place         string
 	ours, capsule []string
+	// closed is set for a map that Capsule has no part in, so that any unknown key is an error.
+	closed bool
 }
 
 var (
@@ -66,8 +80,8 @@ var (
 		{place: "storageClasses or deviceClasses", ours: []string{"allowed", "allowedRegex", "default"}},
 		{place: "a selector", ours: []string{"matchLabels", "matchExpressions"}},
 		{place: "a condition", ours: []string{"expression"}},
-		{place: "storage", ours: []string{"volumes"}},
-		{place: "devices", ours: []string{"classes", "class"}},
+		{place: "storage", ours: []string{keyVolumes}},
+		{place: "devices", ours: []string{keyClasses, keyClass}},
 		{place: "an entry of volumes or classes", ours: []string{"selector", "exact", "exp", "negate"}},
 	}
 
@@ -122,6 +136,8 @@ func (l level) read(data json.RawMessage, path *field.Path) entries {
 			read.misspelt[meant] = append(read.misspelt[meant], field.Forbidden(path.Child(key), fmt.Sprintf("unknown field; did you mean %q?", meant)))
 		} else if advice := whereItBelongs(key); advice != "" {
 			read.unplaced = append(read.unplaced, field.Forbidden(path.Child(key), "unknown field here; "+advice))
+		} else if l.closed {
+			read.unplaced = append(read.unplaced, field.Forbidden(path.Child(key), "unknown field"))
 		} else {
 			read.forOthers = true
 		}

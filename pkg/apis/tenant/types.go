@@ -1,5 +1,5 @@
-// Package tenant reads the parts of Capsule's Tenant and CapsuleConfiguration that concern storage
-// and devices, and validates them.
+// Package tenant reads and validates the rules that hold for a Tenant: the parts of Capsule's Tenant
+// and CapsuleConfiguration that concern storage and devices, and claimcheck's own ClaimPolicy.
 package tenant
 
 import (
@@ -28,6 +28,8 @@ var SchemeGroupVersion = schema.GroupVersion{Group: "capsule.clastix.io", Versio
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(SchemeGroupVersion, &Tenant{}, &TenantList{}, &CapsuleConfiguration{}, &CapsuleConfigurationList{})
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
+	scheme.AddKnownTypes(PolicyGroupVersion, &ClaimPolicy{}, &ClaimPolicyList{})
+	metav1.AddToGroupVersion(scheme, PolicyGroupVersion)
 	return nil
 }
 
@@ -44,9 +46,9 @@ type Tenant struct {
 	Status json.RawMessage `json:"status,omitempty"`
 }
 
-// Decode reads a Tenant from JSON.
-func Decode(data []byte) (*Tenant, error) {
-	decoded := &Tenant{}
+// Decode reads a Tenant or a ClaimPolicy from JSON.
+func Decode[T Tenant | ClaimPolicy](data []byte) (*T, error) {
+	decoded := new(T)
 	return decoded, kjson.UnmarshalCaseSensitivePreserveInts(data, decoded)
 }
 

@@ -18,6 +18,7 @@ const (
 	MaxEntries = 64
 	// maxExpressionLength bounds a CEL or regular expression, in characters.
 	maxExpressionLength = 4096
+	maxMessageLength    = 1024
 )
 
 // ValidateClassLists adds what is wrong with the values of the Tenant-wide lists to their faults.
@@ -59,18 +60,26 @@ func (b *Block) Validate() {
 
 func (b *Block) validateBody() field.ErrorList {
 	action := b.Path.Child(keyAction)
+	enforcing := append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateMessage(b.Message, b.Path.Child(keyMessage))...)
 	switch b.Topic {
 	case TopicVolumes:
-		return append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateVolumes(b.Volumes, b.Path.Child(keyStorage, "volumes"))...)
-	case TopicDeviceClasses:
-		return append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateClasses(b.Classes, b.Path.Child(keyDevices, "classes"))...)
-	case TopicDeviceDefault:
-		return append(oneOf(b.Action, action, ActionMerge), ValidateClassName(b.DefaultClass, b.Path.Child(keyDevices, "class"))...)
+		return append(enforcing, validateVolumes(b.Volumes, b.entriesPath())...)
+	case TopicDeviceClasses, TopicStorageClasses, TopicAttributesClasses:
+		return append(enforcing, b.validateClasses()...)
+	case TopicDeviceDefault, TopicStorageDefault:
+		return append(oneOf(b.Action, action, ActionMerge), ValidateClassName(b.DefaultClass, b.entriesPath())...)
 	case TopicOther:
 		return nil
 	default:
 		return field.ErrorList{field.InternalError(b.Path, errors.New("the topic has no validation"))}
 	}
+}
+
+func validateMessage(message string, path *field.Path) field.ErrorList {
+	if utf8.RuneCountInString(message) > maxMessageLength {
+		return field.ErrorList{field.TooLongCharacters(path, message, maxMessageLength)}
+	}
+	return nil
 }
 
 func validateAudience(audience []Subject, path *field.Path) field.ErrorList {
@@ -120,7 +129,8 @@ func validateVolumes(volumes []VolumeMatcher, path *field.Path) field.ErrorList 
 	return errs
 }
 
-func validateClasses(classes []ClassMatcher, path *field.Path) field.ErrorList {
+func (b *Block) validateClasses() field.ErrorList {
+	classes, path := b.Classes, b.entriesPath()
 	if classes != nil && len(classes) == 0 {
 		return field.ErrorList{field.Required(path, "at least one entry, or leave the list out")}
 	}
@@ -136,7 +146,10 @@ func validateClasses(classes []ClassMatcher, path *field.Path) field.ErrorList {
 		}
 		errs = append(errs, atMost(len(class.Exact), entry.Child("exact"))...)
 		for j, name := range class.Exact {
-			errs = append(errs, ValidateClassName(name, entry.Child("exact").Index(j))...)
+			// A claim without a StorageClass has the class "".
+			if name != "" || b.Topic != TopicStorageClasses {
+				errs = append(errs, ValidateClassName(name, entry.Child("exact").Index(j))...)
+			}
 		}
 		errs = append(errs, validateRegex(class.Exp, entry.Child("exp"))...)
 		errs = append(errs, validateSelector(class.Selector, entry.Child("selector"))...)
@@ -144,7 +157,7 @@ func validateClasses(classes []ClassMatcher, path *field.Path) field.ErrorList {
 	return errs
 }
 
-// ValidateClassName checks the name of a StorageClass or DeviceClass.
+// ValidateClassName checks the name of any kind of class.
 func ValidateClassName(name string, path *field.Path) field.ErrorList {
 	return invalid(name, path, validation.IsDNS1123Subdomain(name))
 }

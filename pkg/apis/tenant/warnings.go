@@ -22,12 +22,23 @@ func (s *Spec) warn(path *field.Path, cause string) {
 	s.warnings = append(s.warnings, Warning{path, cause})
 }
 
+// warnOfHusk is for a rule with nothing in it, which is also what pruning leaves of one.
+func (s *Spec) warnOfHusk(path *field.Path, cause string) {
+	s.hasHusk = true
+	s.warn(path, cause)
+}
+
 // Warnings names the rules of the Tenant that can never fire.
-func Warnings(t *Tenant) []Warning {
-	spec := Parse(t)
+func Warnings(t *Tenant) []Warning { return warningsOf(Parse(t), t.Name) }
+
+// PolicyWarnings is Warnings for a ClaimPolicy.
+func PolicyWarnings(policy *ClaimPolicy) []Warning { return warningsOf(&ParsePolicy(policy).Spec, "") }
+
+// warningsOf takes no name for rules that hold for many Tenants.
+func warningsOf(spec *Spec, tenantName string) []Warning {
 	for i := range spec.Blocks {
 		if b := &spec.Blocks[i]; b.Topic != TopicOther && len(b.Faults.All()) == 0 {
-			spec.warnOfBlock(b, t.Name)
+			spec.warnOfBlock(b, tenantName)
 		}
 	}
 	// The blocks of one rule share its scope, and so its warnings.
@@ -44,10 +55,10 @@ func (s *Spec) warnOfBlock(b *Block, tenantName string) {
 	}
 	for i, volume := range b.Volumes {
 		if rulesOut(volume.Selector, map[string]string{}) {
-			s.warn(b.Path.Child(keyStorage, "volumes").Index(i), "it selects volumes with the label "+Label+", and rules judge only those without it")
+			s.warn(b.entriesPath().Index(i), "it selects volumes with the label "+Label+", and rules judge only those without it")
 		}
 	}
-	if rulesOut(b.NamespaceSelector, map[string]string{Label: tenantName}) {
+	if tenantName != "" && rulesOut(b.NamespaceSelector, map[string]string{Label: tenantName}) {
 		s.warn(b.RulePath().Child(keyNamespaceSelector), "it selects only namespaces outside this Tenant")
 	}
 	for i, condition := range b.Conditions {

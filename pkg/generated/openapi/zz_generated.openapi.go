@@ -6,6 +6,7 @@
 package openapi
 
 import (
+	v1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -16,8 +17,6 @@ import (
 	version "k8s.io/apimachinery/pkg/version"
 	common "k8s.io/kube-openapi/pkg/common"
 	spec "k8s.io/kube-openapi/pkg/validation/spec"
-
-	v1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
@@ -565,6 +564,42 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 							},
 						},
 					},
+					"volumeAttributesClasses": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "volumeAttributesClasses are VolumeAttributesClasses.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(storagev1.VolumeAttributesClass{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"claimPolicies": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "claimPolicies are ClaimPolicies of policy.claimcheck.dev/v1alpha1.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(runtime.RawExtension{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 					"tenant": {
 						SchemaProps: spec.SchemaProps{
 							Description: "tenant is a Tenant of capsule.clastix.io/v1beta2.",
@@ -582,7 +617,7 @@ func schema_pkg_apis_review_v1alpha1_Assumptions(ref common.ReferenceCallback) c
 			},
 		},
 		Dependencies: []string{
-			v1.LimitRange{}.OpenAPIModelName(), v1.PersistentVolume{}.OpenAPIModelName(), v1.ResourceQuota{}.OpenAPIModelName(), resourcev1.DeviceClass{}.OpenAPIModelName(), storagev1.StorageClass{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
+			v1.LimitRange{}.OpenAPIModelName(), v1.PersistentVolume{}.OpenAPIModelName(), v1.ResourceQuota{}.OpenAPIModelName(), resourcev1.DeviceClass{}.OpenAPIModelName(), storagev1.StorageClass{}.OpenAPIModelName(), storagev1.VolumeAttributesClass{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
 	}
 }
 
@@ -2006,9 +2041,16 @@ func schema_pkg_apis_review_v1alpha1_RuleRef(ref common.ReferenceCallback) commo
 				Description: "RuleRef points at one of a Tenant's rules.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
+					"policy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "policy is the ClaimPolicy that has the rule. It is empty for one of the Tenant's own.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 					"index": {
 						SchemaProps: spec.SchemaProps{
-							Description: "index is the position in the Tenant's spec.rules, from 0.",
+							Description: "index is the position in that policy's or the Tenant's spec.rules, from 0.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",
@@ -2023,7 +2065,7 @@ func schema_pkg_apis_review_v1alpha1_RuleRef(ref common.ReferenceCallback) commo
 					},
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "action is allow, deny or audit; or merge, for a device default.",
+							Description: "action is allow, deny or audit; or merge, for a default class.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -2042,9 +2084,16 @@ func schema_pkg_apis_review_v1alpha1_RuleTrace(ref common.ReferenceCallback) com
 				Description: "RuleTrace says whether a rule matched or which step skipped it.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
+					"policy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "policy is the ClaimPolicy that has the rule. It is empty for one of the Tenant's own.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 					"index": {
 						SchemaProps: spec.SchemaProps{
-							Description: "index is the position in the Tenant's spec.rules, from 0.",
+							Description: "index is the position in that policy's or the Tenant's spec.rules, from 0.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",
@@ -2059,7 +2108,7 @@ func schema_pkg_apis_review_v1alpha1_RuleTrace(ref common.ReferenceCallback) com
 					},
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "action is allow, deny or audit; or merge, for a device default.",
+							Description: "action is allow, deny or audit; or merge, for a default class.",
 							Type:        []string{"string"},
 							Format:      "",
 						},

@@ -75,6 +75,14 @@ type Assumptions struct {
 	// +optional
 	// +listType=atomic
 	DeviceClasses []resourcev1.DeviceClass `json:"deviceClasses,omitempty"`
+	// volumeAttributesClasses are VolumeAttributesClasses.
+	// +optional
+	// +listType=atomic
+	VolumeAttributesClasses []storagev1.VolumeAttributesClass `json:"volumeAttributesClasses,omitempty"`
+	// claimPolicies are ClaimPolicies of policy.claimcheck.dev/v1alpha1.
+	// +optional
+	// +listType=atomic
+	ClaimPolicies []runtime.RawExtension `json:"claimPolicies,omitempty"`
 	// tenant is a Tenant of capsule.clastix.io/v1beta2.
 	// +optional
 	Tenant *runtime.RawExtension `json:"tenant,omitempty"`

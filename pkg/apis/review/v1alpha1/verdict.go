@@ -58,22 +58,42 @@ func (v *Verdict) Warning() string {
 
 // RuleRef points at one of a Tenant's rules.
 type RuleRef struct {
-	// index is the position in the Tenant's spec.rules, from 0.
+	// policy is the ClaimPolicy that has the rule. It is empty for one of the Tenant's own.
+	// +optional
+	Policy string `json:"policy,omitempty"`
+	// index is the position in that policy's or the Tenant's spec.rules, from 0.
 	Index int32 `json:"index"`
 	// name is that of the entry of storage.volumes that matched, if it has one.
 	// +optional
 	Name string `json:"name,omitempty"`
-	// action is allow, deny or audit; or merge, for a device default.
+	// action is allow, deny or audit; or merge, for a default class.
 	// +optional
 	Action string `json:"action,omitempty"`
 }
 
-// Describe gives "rule 2" or `rule 2 ("quarantine")`.
+// Describe gives "rule 2", or `rule 2 ("quarantine") of ClaimPolicy "baseline"`.
 func (r RuleRef) Describe() string {
-	if r.Name == "" {
-		return fmt.Sprintf("rule %d", r.Index)
+	text := fmt.Sprintf("rule %d", r.Index)
+	if r.Name != "" {
+		text += fmt.Sprintf(" (%q)", r.Name)
 	}
-	return fmt.Sprintf("rule %d (%q)", r.Index, r.Name)
+	if r.Policy != "" {
+		text += fmt.Sprintf(" of ClaimPolicy %q", r.Policy)
+	}
+	return text
+}
+
+// DescribeIn is Describe, but names the Tenant if the rule is its own.
+func (r RuleRef) DescribeIn(tenantName string) string {
+	if r.Policy != "" {
+		return r.Describe()
+	}
+	return fmt.Sprintf("%s of Tenant %q", r.Describe(), tenantName)
+}
+
+// Place gives "2" for one of the Tenant's own rules, and else "baseline/2".
+func (r RuleRef) Place() string {
+	return strings.TrimPrefix(fmt.Sprintf("%s/%d", r.Policy, r.Index), "/")
 }
 
 // RuleTrace says whether a rule matched or which step skipped it.
@@ -119,21 +139,27 @@ type Reason string
 
 // The reasons. docs/reasons.md says what to do about each.
 const (
-	ReasonCrossTenantVolume       Reason = "CrossTenantVolume"
-	ReasonVolumeNotGranted        Reason = "VolumeNotGranted"
-	ReasonVolumeDeniedByRule      Reason = "VolumeDeniedByRule"
-	ReasonVolumeNotFound          Reason = "VolumeNotFound"
-	ReasonVolumeDeleting          Reason = "VolumeDeleting"
-	ReasonStorageClassRequired    Reason = "StorageClassRequired"
-	ReasonStorageClassForbidden   Reason = "StorageClassForbidden"
-	ReasonDeviceClassDeniedByRule Reason = "DeviceClassDeniedByRule"
-	ReasonDeviceClassNotAllowed   Reason = "DeviceClassNotAllowed"
-	ReasonDeviceClassForbidden    Reason = "DeviceClassForbidden"
-	ReasonDeviceClassNotFound     Reason = "DeviceClassNotFound"
-	ReasonConditionError          Reason = "ConditionError"
-	ReasonInvalidPolicy           Reason = "InvalidPolicy"
-	ReasonTenantUnresolved        Reason = "TenantUnresolved"
-	ReasonNamespaceNotFound       Reason = "NamespaceNotFound"
+	ReasonCrossTenantVolume           Reason = "CrossTenantVolume"
+	ReasonVolumeNotGranted            Reason = "VolumeNotGranted"
+	ReasonVolumeDeniedByRule          Reason = "VolumeDeniedByRule"
+	ReasonVolumeNotFound              Reason = "VolumeNotFound"
+	ReasonVolumeDeleting              Reason = "VolumeDeleting"
+	ReasonStorageClassRequired        Reason = "StorageClassRequired"
+	ReasonStorageClassForbidden       Reason = "StorageClassForbidden"
+	ReasonStorageClassDeniedByRule    Reason = "StorageClassDeniedByRule"
+	ReasonStorageClassNotAllowed      Reason = "StorageClassNotAllowed"
+	ReasonStorageClassNotFound        Reason = "StorageClassNotFound"
+	ReasonAttributesClassDeniedByRule Reason = "AttributesClassDeniedByRule"
+	ReasonAttributesClassNotAllowed   Reason = "AttributesClassNotAllowed"
+	ReasonAttributesClassNotFound     Reason = "AttributesClassNotFound"
+	ReasonDeviceClassDeniedByRule     Reason = "DeviceClassDeniedByRule"
+	ReasonDeviceClassNotAllowed       Reason = "DeviceClassNotAllowed"
+	ReasonDeviceClassForbidden        Reason = "DeviceClassForbidden"
+	ReasonDeviceClassNotFound         Reason = "DeviceClassNotFound"
+	ReasonConditionError              Reason = "ConditionError"
+	ReasonInvalidPolicy               Reason = "InvalidPolicy"
+	ReasonTenantUnresolved            Reason = "TenantUnresolved"
+	ReasonNamespaceNotFound           Reason = "NamespaceNotFound"
 	// ReasonForbidden is the namespace guard's, and never a review's.
 	ReasonForbidden Reason = "Forbidden"
 )

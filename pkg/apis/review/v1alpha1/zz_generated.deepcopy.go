@@ -70,6 +70,20 @@ func (in *Assumptions) DeepCopyInto(out *Assumptions) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.VolumeAttributesClasses != nil {
+		in, out := &in.VolumeAttributesClasses, &out.VolumeAttributesClasses
+		*out = make([]storagev1.VolumeAttributesClass, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
+	if in.ClaimPolicies != nil {
+		in, out := &in.ClaimPolicies, &out.ClaimPolicies
+		*out = make([]runtime.RawExtension, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
 	if in.Tenant != nil {
 		in, out := &in.Tenant, &out.Tenant
 		*out = new(runtime.RawExtension)

@@ -49,8 +49,20 @@ func assumptions(assume *reviewv1.Assumptions, path *field.Path) field.ErrorList
 	for i := range assume.DeviceClasses {
 		named(assume.DeviceClasses[i].Name, path.Child("deviceClasses").Index(i))
 	}
+	for i := range assume.VolumeAttributesClasses {
+		named(assume.VolumeAttributesClasses[i].Name, path.Child("volumeAttributesClasses").Index(i))
+	}
+	for i := range assume.ClaimPolicies {
+		at := path.Child("claimPolicies").Index(i)
+		assumed, err := tenant.Decode[tenant.ClaimPolicy](assume.ClaimPolicies[i].Raw)
+		if err != nil {
+			return append(errs, field.Invalid(at, field.OmitValueType{}, err.Error()))
+		}
+		errs = append(errs, identity(assumed.TypeMeta, tenant.PolicyKind, []string{tenant.PolicyGroupVersion.String()}, at)...)
+		named(assumed.Name, at)
+	}
 	if assume.Tenant != nil {
-		assumed, err := tenant.Decode(assume.Tenant.Raw)
+		assumed, err := tenant.Decode[tenant.Tenant](assume.Tenant.Raw)
 		if err != nil {
 			return append(errs, field.Invalid(path.Child("tenant"), field.OmitValueType{}, err.Error()))
 		}

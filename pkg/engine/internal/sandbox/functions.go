@@ -24,6 +24,9 @@ var withheld = []string{
 	"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 }
 
+// sproutNames are what Sprout, which Capsule's templates use, also calls some of Sprig's functions.
+var sproutNames = map[string]string{"toUpper": "upper", "toLower": "lower", "base64Encode": "b64enc", "sha1Sum": "sha1sum", "sha256Sum": "sha256sum"}
+
 // multipliers can return, or take the time for, the product of their arguments' sizes. So they
 // are stopped before the call; any other function is charged after it.
 var multipliers = regexp.MustCompile(`^(repeat|until|untilStep|seq|n?indent|replace|join|wrapWith|(must)?([rR]egex|[wW]ithout).*)$`)
@@ -38,6 +41,9 @@ var library = sync.OnceValue(func() template.FuncMap {
 	for _, name := range withheld {
 		delete(functions, name)
 	}
+	for sprouts, sprigs := range sproutNames {
+		functions[sprouts] = functions[sprigs]
+	}
 	// Sprig lists a map in random order.
 	keys := functions["keys"].(func(...map[string]any) []string)
 	functions["keys"] = func(dicts ...map[string]any) []string { return slices.Sorted(slices.Values(keys(dicts...))) }
@@ -50,7 +56,7 @@ var library = sync.OnceValue(func() template.FuncMap {
 	}
 	// The built-ins that build values are listed so that they are charged too.
 	maps.Copy(functions, template.FuncMap{
-		"index": index, "printf": printf, "print": fmt.Sprint, "println": fmt.Sprintln,
+		"printf": printf, "print": fmt.Sprint, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	})
 	return functions
@@ -162,23 +168,4 @@ func printf(format string, args ...any) (string, error) {
 		return "", errors.New("a format may have 64 verbs, with widths below 1000")
 	}
 	return fmt.Sprintf(format, args...), nil
-}
-
-// index replaces the built-in, which gives no error for a missing key.
-func index(value any, keys ...any) (any, error) {
-	for _, key := range keys {
-		container := reflect.ValueOf(value)
-		var element reflect.Value
-		switch key := reflect.ValueOf(key); {
-		case container.Kind() == reflect.Map && key.Kind() == reflect.String:
-			element = container.MapIndex(key)
-		case container.Kind() == reflect.Slice && key.CanInt() && key.Int() >= 0 && key.Int() < int64(container.Len()):
-			element = container.Index(int(key.Int()))
-		}
-		if !element.IsValid() {
-			return nil, fmt.Errorf("no entry for key %#v", key)
-		}
-		value = element.Interface()
-	}
-	return value, nil
 }

@@ -37,7 +37,8 @@ func Check(text string) error {
 	return err
 }
 
-// Render renders text over data, which holds decoded JSON. A missing key is an error.
+// Render renders text over data, which holds decoded JSON. A missing key is an error, unless
+// index looks it up and the result is not printed as it is.
 func Render(text string, data map[string]any) (string, error) {
 	r := &run{}
 	parsed, err := r.parse(text)

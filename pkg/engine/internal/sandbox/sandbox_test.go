@@ -12,14 +12,15 @@ func data() map[string]any {
 
 func TestRender(t *testing.T) {
 	for text, want := range map[string]string{
-		`{{ .name | upper | trunc 3 }}-gpu`:                "SOL-gpu",
-		`{{ keys .labels | join "" }}{{ values .labels }}`: "abc[1 2 3]",
-		`{{ regexReplaceAll "^[a-z]{1,3}" .name "x" }}`:    "xar",
-		`{{ (semver "v1.2").Minor }} {{ semver "v1.2" }}`:  "2 1.2.0",
-		`{{ semverCompare ">1.9" "1.10" }}`:                "true",
-		`{{ index .labels "a" }}`:                          "1",
-		`{{ dig "labels" "z" "none" . }}`:                  "none",
-		`{{ $_ := set .labels "a" "9" }}{{ .labels.a }}`:   "9",
+		`{{ .name | upper | trunc 3 }}-gpu`:                  "SOL-gpu",
+		`{{ keys .labels | join "" }}{{ values .labels }}`:   "abc[1 2 3]",
+		`{{ regexReplaceAll "^[a-z]{1,3}" .name "x" }}`:      "xar",
+		`{{ (semver "v1.2").Minor }} {{ semver "v1.2" }}`:    "2 1.2.0",
+		`{{ semverCompare ">1.9" "1.10" }}`:                  "true",
+		`{{ index .labels "z" | default "none" | toUpper }}`: "NONE",
+		`{{ index .labels "a" }}`:                            "1",
+		`{{ dig "labels" "z" "none" . }}`:                    "none",
+		`{{ $_ := set .labels "a" "9" }}{{ .labels.a }}`:     "9",
 	} {
 		shared := data()
 		if got, err := Render(text, shared); got != want || err != nil {
@@ -34,7 +35,7 @@ func TestRender(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		`{{ .absent }}`:                     "no entry for key",
-		`{{ index .labels "z" }}`:           "no entry for key",
+		`{{ index .labels "z" }}`:           "missing",
 		`{{ .null }}`:                       "missing",
 		`{{ range 100000000000 }}{{ end }}`: "steps",
 		`{{ define "f" }}{{ template "f" }}{{ template "f" }}{{ end }}{{ template "f" }}`: "steps",

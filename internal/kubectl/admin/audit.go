@@ -1,58 +1,85 @@
-package check
+package admin
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
-	"github.com/claimcheck/claimcheck/internal/state/memory"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// Audit reports what is wrong with the ownership of the cluster's volumes. It asks no review, so
-// it works before claimcheck is installed.
-func (a *Asker) Audit(ctx context.Context) (*report.Report, error) {
-	lists, err := a.list(ctx, ask.Scope{Kind: kinds.PersistentVolume}, ask.Scope{Kind: kinds.PersistentVolumeClaim},
-		ask.Scope{Kind: kinds.Namespace}, ask.Scope{Kind: kinds.Tenant})
+// Audit reports what is wrong with the ownership of the cluster's volumes: all, or those that concern
+// the namespace. It also returns the changes that mend the faults which need no judgement.
+func (a *Admin) Audit(ctx context.Context, namespace string) (*report.Report, []Change, error) {
+	s, err := a.read(ctx, kinds.PersistentVolume, kinds.PersistentVolumeClaim)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	volumes, stored, namespaces, tenants := lists[0], lists[1], lists[2], lists[3]
-	if len(namespaces) == 0 {
-		return nil, errors.New("the state holds no Namespace; an audit needs pv,pvc,namespaces,tenants from all namespaces")
+	volumes := s[kinds.PersistentVolume]
+	if namespace != "" {
+		volumes = slices.DeleteFunc(slices.Clone(volumes), func(volume engine.Object) bool { return !s.concerns(volume.(*corev1.PersistentVolume), namespace) })
+		if len(volumes) == 0 && s.find(kinds.Namespace, namespace) == nil {
+			return nil, nil, fmt.Errorf("there is no namespace %q, and no volume names it", namespace)
+		}
 	}
-	state := &memory.Objects{}
-	for _, object := range slices.Concat(stored, namespaces, tenants) {
-		state.Add(object)
-	}
-
-	e := engine.New(state.Over(nil), engine.DefaultOptions())
-	r := &report.Report{Headline: report.Count(len(volumes), "volume", "volumes")}
+	w := a.worldOf(s)
+	r := &report.Report{Headline: report.Count(len(volumes), "volume", "volumes"), Totals: map[reviewv1.Reason]int{}}
+	var changes []Change
 	for _, object := range volumes {
 		volume := object.(*corev1.PersistentVolume)
-		audit, err := e.AuditVolume(ctx, volume)
+		audit, err := w.AuditVolume(ctx, volume)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if audit.Fault != "" {
-			r.Results = append(r.Results, describeFault(volume, audit))
+		if audit.Fault == "" {
+			continue
+		}
+		r.Results = append(r.Results, describeFault(volume, audit))
+		r.Totals[reviewv1.Reason(audit.Fault)]++
+		// These are the labels that the labeller would give.
+		if audit.Owner != "" {
+			labelled := volume.DeepCopy()
+			metav1.SetMetaDataLabel(&labelled.ObjectMeta, tenant.Label, audit.Owner)
+			changes = append(changes, Change{volume, labelled, fmt.Sprintf("give it the label of Tenant %q", audit.Owner)})
 		}
 	}
 	if len(r.Results) == 0 {
 		r.Headline += ", no faults"
 	}
-	return r, nil
+	return r, changes, nil
+}
+
+// concerns is true for a volume whose claimRef names the namespace, and for a free one of its Tenant.
+func (s snapshot) concerns(volume *corev1.PersistentVolume, namespace string) bool {
+	if ref := engine.WithoutHold(volume).Spec.ClaimRef; ref != nil {
+		return ref.Namespace == namespace
+	}
+	stored, owner := s.find(kinds.Namespace, namespace), volume.Labels[tenant.Label]
+	return stored != nil && owner != "" && owner == stored.GetLabels()[tenant.Label]
+}
+
+// Fix makes the changes, and notes in the audit's report what became of each.
+func (a *Admin) Fix(ctx context.Context, audit *report.Report, changes []Change) {
+	made := map[string]report.Result{}
+	for _, result := range a.Make(ctx, changes) {
+		made[result.Name] = result
+	}
+	for i, fault := range audit.Results {
+		if result, wasTried := made[fault.Name]; wasTried && result.Outcome != report.Planned {
+			result.Reason = fault.Reason
+			audit.Results[i] = result
+		}
+	}
 }
 
 // describeFault leaves in capitals what only a person can know.

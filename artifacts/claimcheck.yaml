@@ -222,7 +222,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: claimcheck
-        app.kubernetes.io/version: "v0.1.0"
+        app.kubernetes.io/version: v0.1.0
       annotations:
         # The webhooks' paths get their secret once every Pod says that it can serve them.
         claimcheck.dev/secret-paths: "true"
@@ -630,7 +630,7 @@ webhooks:
     - name: "claimcheck.dev/strimzi"
       expression: "!(request.resource.resource + '.' + request.resource.group in [\"kafkanodepools.kafka.strimzi.io\",\"kafkas.kafka.strimzi.io\"]) || ([object.spec, ?object.spec.?kafka, ?object.spec.?zookeeper].exists(nodes, has(nodes.storage) && ([nodes.storage] + nodes.storage.?volumes.orValue([])).exists(disk, disk.type == 'persistent-claim')))"
     - name: "claimcheck.dev/tekton"
-      expression: "!(request.resource.resource + '.' + request.resource.group in [\"pipelineruns.tekton.dev\",\"taskruns.tekton.dev\"]) || (object.spec.?workspaces.orValue([]).exists(workspace, has(workspace.volumeClaimTemplate)) || [?object.spec.?podTemplate, ?object.spec.?taskRunTemplate.?podTemplate].exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/'))))))"
+      expression: "!(request.resource.resource + '.' + request.resource.group in [\"pipelineruns.tekton.dev\",\"taskruns.tekton.dev\"]) || (object.spec.?workspaces.orValue([]).exists(workspace, has(workspace.volumeClaimTemplate)) || [?object.spec.?podTemplate, ?object.spec.?taskRunTemplate.?podTemplate].exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/'))))) || [?object.spec.?taskSpec].exists(pod, (pod.?volumes.orValue([]).exists(volume, has(volume.ephemeral)) || pod.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) || (pod.?containers.orValue([]) + pod.?initContainers.orValue([])).exists(container, container.?resources.?limits.orValue({}).exists(name, name.contains('/'))))))"
 ---
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema

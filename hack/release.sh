@@ -14,6 +14,9 @@ cd "$(dirname "$0")/.."
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
+# describe PROGRAM NAME writes the bill of materials of a program: the Go modules that it was built from.
+describe() { cyclonedx-gomod bin -json -noserial -notimestamp -version "$version" -output "$dist/$2.cdx.json" "$1"; }
+
 sed -e '/^#/d' -e "s/VERSION/$version/" artifacts/krew.yaml >"$dist/krew.yaml"
 for platform in "${platforms[@]}"; do
   os=${platform%/*} arch=${platform#*/} program=kubectl-claimcheck format=tar.gz
@@ -23,6 +26,7 @@ for platform in "${platforms[@]}"; do
     -ldflags "-s -w -X github.com/claimcheck/claimcheck/internal/version.release=$version" ./cmd/kubectl-claimcheck
   # git writes both formats, so no zip is needed.
   git archive --output "$dist/$archive" --add-file "$stage/$program" HEAD LICENSE
+  describe "$stage/$program" "kubectl-claimcheck_${version}_${os}_$arch"
   cat >>"$dist/krew.yaml" <<END
     - selector: {matchLabels: {os: $os, arch: $arch}}
       uri: https://github.com/claimcheck/claimcheck/releases/download/$version/$archive
@@ -30,6 +34,12 @@ for platform in "${platforms[@]}"; do
       bin: $program
 END
 done
+
+for image in server velero-plugin; do
+  VERSION=$version PROGRAM_COPY=$stage/$image hack/image.sh "$image" "$dist" >>"$stage/images.txt"
+  describe "$stage/$image" "claimcheck-${image}_$version"
+done
+mv "$stage/images.txt" "$dist/images_$version.txt"
 
 helm package artifacts/chart --version "${version#v}" --app-version "$version" --destination "$dist" >/dev/null
 hack/update-manifests.sh "$dist/claimcheck-${version#v}.tgz" "$dist/claimcheck.yaml"

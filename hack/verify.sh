@@ -14,6 +14,7 @@ if ! diff <(echo "$before") <(generated); then
   exit 1
 fi
 
+actionlint .github/workflows/*.yaml
 helm lint --strict --quiet --kube-version 1.34.0 artifacts/chart
 for module in . plugins/*/; do
   [[ -f $module/go.mod ]] || continue

@@ -59,6 +59,24 @@ certificates:
 service:
   apiPort: 443
   webhookPort: 9443
+  annotations: {}
+
+# The ports that the Pods listen on.
+ports:
+  api: 8443
+  webhook: 9443
+
+# For a control plane that cannot reach Pods, as on EKS with an overlay network. Each replica then
+# needs a node of its own, with those two ports free.
+hostNetwork: false
+
+networkPolicy:
+  # Let only kube-apiserver, konnectivity agents and metricsFrom reach the Pods.
+  enabled: false
+  # The addresses that kube-apiserver calls from. Write [] if it calls only through konnectivity.
+  controlPlaneCIDRs: null
+  # NetworkPolicy peers, such as Prometheus, that may reach the API port.
+  metricsFrom: []
 
 # Needs the Prometheus Operator's CRDs.
 monitoring:
@@ -76,4 +94,10 @@ resources:
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
+affinity: {}
+# For every object but the CRD.
+commonLabels: {}
+podLabels: {}
+podAnnotations: {}
+deploymentAnnotations: {}
 extraArgs: []

@@ -25,6 +25,8 @@ type Cluster interface {
 	Reviewer
 	// MayInspect reports whether questions may name a subject, and assume.
 	MayInspect(context.Context) (bool, error)
+	// Serves reports whether objects can be created in that API version. A cluster that is described in files serves all.
+	Serves(ctx context.Context, apiVersion string) (bool, error)
 	// Self is who asks. It is empty for a cluster that is described in files.
 	Self(context.Context) (reviewv1.Inspection, error)
 	// PatchVolume sends a merge patch. A cluster that is described in files gives ErrOffline.

@@ -87,3 +87,5 @@ func (c *offline) PatchVolume(context.Context, string, []byte) error { return Er
 func (c *offline) Self(context.Context) (reviewv1.Inspection, error) {
 	return reviewv1.Inspection{}, nil
 }
+
+func (c *offline) Serves(context.Context, string) (bool, error) { return true, nil }

@@ -27,6 +27,8 @@ type online struct {
 	self   authenticationclient.SelfSubjectReviewInterface
 	// forbidden holds each dryRunScope in which RBAC has refused a dry run.
 	forbidden sync.Map
+	// served maps an API version to a func() error that has asked about it.
+	served sync.Map
 }
 
 // Online returns the cluster behind the config.

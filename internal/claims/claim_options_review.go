@@ -63,7 +63,7 @@ type listing struct {
 func (l *listing) judge(ctx context.Context, claim engine.Object) (reviewv1.Verdict, error) {
 	claim.SetGenerateName("claim-")
 	answer, err := l.answer(ctx, &Question{Object: claim, Inspection: l.subject, Extent: reviewv1.Extent{PolicyOnly: true}})
-	return answer.Verdict, cmp.Or(err, ctx.Err())
+	return answer.OnTheNamedClass(claim), cmp.Or(err, ctx.Err())
 }
 
 func (l *listing) addClasses(ctx context.Context) error {

@@ -1,6 +1,9 @@
 package claims
 
 import (
+	"fmt"
+	"slices"
+
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -27,4 +30,19 @@ type Answer struct {
 	engine.ClaimResult
 	// Passed is how many of the question's Count come before the claim that the answer is about.
 	Passed int32
+}
+
+// OnTheNamedClass is the verdict for a list of classes. A claim that passes only because admission
+// gives it another class than it names does not show that its own may be used.
+func (a *Answer) OnTheNamedClass(asked engine.Object) reviewv1.Verdict {
+	verdict := a.Verdict
+	if a.Mutated == nil {
+		return verdict
+	}
+	_, named := Of(asked).Classes(asked)
+	if _, given := Of(asked).Classes(a.Mutated); len(named) > 0 && !slices.Equal(named, given) {
+		message := fmt.Sprintf("StorageClass %q is not allowed for Tenant %q; a claim that names it gets %q", named[0], a.Tenant, given[0])
+		verdict.Decision = reviewv1.Decision{Reason: reviewv1.ReasonStorageClassForbidden, Message: message}
+	}
+	return verdict
 }

@@ -84,7 +84,7 @@ func (e *Engine) AccessTo(ctx context.Context, namespace string, thing Object) (
 	for _, b := range conditional {
 		turnsBack := func(first *block) bool { return (suppose(first, b).denial == nil) == (plain.denial == nil) }
 		if slices.Contains(turning, b) || slices.ContainsFunc(turning, turnsBack) {
-			access.Limits = append(access.Limits, Limit{b.ref(""), describeWhen(b)})
+			access.Limits = append(access.Limits, Limit{b.ref(""), v.describeWhen(b)})
 		}
 	}
 	switch {
@@ -131,13 +131,19 @@ func (v *evaluation) judgeThing(thing Object) (ruling, error) {
 	}
 }
 
-func describeWhen(b *block) string {
+func (v *evaluation) describeWhen(b *block) string {
 	var audience, parts []string
 	for _, subject := range b.Audience {
-		audience = append(audience, subject.Kind+" "+subject.Name)
+		meant := []tenant.Subject{subject}
+		if owners := v.policy.rules().owners; subject == (tenant.Subject{Kind: tenant.SubjectCustom, Name: tenant.CustomTenantOwner}) && len(owners) > 0 {
+			meant = owners
+		}
+		for _, one := range meant {
+			audience = append(audience, one.Kind+" "+one.Name)
+		}
 	}
 	if len(audience) > 0 {
-		parts = append(parts, "the caller is "+strings.Join(audience, " or "))
+		parts = append(parts, "the caller is "+strings.Join(sets.List(sets.New(audience...)), " or "))
 	}
 	for _, condition := range b.Conditions {
 		parts = append(parts, strings.Join(strings.Fields(condition.Expression), " "))

@@ -207,3 +207,20 @@ func TestCapsulesOwnRulesAreLeftAlone(t *testing.T) {
 		t.Errorf("got %+v", got.Verdict)
 	}
 }
+
+func TestALimitThatIsWrittenAsAllowGivesAWarning(t *testing.T) {
+	const upTo = `{enforce: {action: allow, conditions: [{expression: "claim.size.isLessThan(quantity('1Ti'))"}], storage: {classes: [{exact: [fast]}]}}}`
+	for rules, warnings := range map[string]int{upTo: 1, "{enforce: {action: allow, storage: {classes: [{exact: [slow]}]}}}, " + upTo: 0} {
+		if got := tenant.PolicyWarnings(policy(t, "p", "{tenantSelector: {}, rules: ["+rules+"]}")); len(got) != warnings {
+			t.Errorf("%s: %v", rules, got)
+		}
+	}
+}
+
+func TestALimitNamesTheOwnersThatItDependsOn(t *testing.T) {
+	e := newEngine(t, "{owners: [{kind: Group, name: staff}], rules: [{audience: [{kind: Custom, name: TenantOwner}], enforce: {action: allow, storage: {volumes: [{selector: {}}]}}}]}")
+	access, err := e.AccessTo(t.Context(), "shop", parse[corev1.PersistentVolume](t, "metadata: {name: pv}"))
+	if must(t, err); len(access.Limits) != 1 || access.Limits[0].When != "the caller is Group staff" {
+		t.Errorf("got %+v", access)
+	}
+}

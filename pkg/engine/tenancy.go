@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -54,7 +53,7 @@ func (e *Engine) resolve(ctx context.Context, name string) (tenancy, error) {
 		return unresolved("is empty", "")
 	}
 	for _, owner := range namespace.OwnerReferences {
-		if owner.Kind == tenant.Kind && strings.HasPrefix(owner.APIVersion, tenant.SchemeGroupVersion.Group+"/") && owner.Name != label {
+		if tenant.IsReferenceToOne(owner) && owner.Name != label {
 			return unresolved("contradicts its owner reference", fmt.Sprintf("the label names Tenant %q, the owner reference %q", label, owner.Name))
 		}
 	}

@@ -29,6 +29,18 @@ func (e *Engine) ValidateTenant(t, old *tenant.Tenant) field.ErrorList {
 	return e.withErrorsOf(spec.Blocks, errs)
 }
 
+// ValidateRules takes any object, and returns the errors of a new Tenant or ClaimPolicy.
+func (e *Engine) ValidateRules(object Object) field.ErrorList {
+	switch object := object.(type) {
+	case *tenant.Tenant:
+		return e.ValidateTenant(object, nil)
+	case *tenant.ClaimPolicy:
+		return e.ValidateClaimPolicy(object)
+	default:
+		return nil
+	}
+}
+
 // ValidateClaimPolicy returns every error in the policy.
 func (e *Engine) ValidateClaimPolicy(policy *tenant.ClaimPolicy) field.ErrorList {
 	spec := tenant.ParsePolicy(policy)

@@ -22,7 +22,7 @@ func (e *Engine) Move(ctx context.Context, volume *corev1.PersistentVolume, name
 	if target.unresolved != nil {
 		return nil, errors.New(target.unresolved.message)
 	}
-	if err := e.checkMovable(ctx, WithoutHold(volume), target); err != nil {
+	if err := e.checkMovable(ctx, WithoutHold(volume), target, claimName); err != nil {
 		return nil, fmt.Errorf("PersistentVolume %q %w", volume.Name, err)
 	}
 	moved := volume.DeepCopy()
@@ -38,19 +38,21 @@ func (e *Engine) Move(ctx context.Context, volume *corev1.PersistentVolume, name
 	return moved, nil
 }
 
-func (e *Engine) checkMovable(ctx context.Context, volume *corev1.PersistentVolume, target tenancy) error {
+func (e *Engine) checkMovable(ctx context.Context, volume *corev1.PersistentVolume, target tenancy, claimName string) error {
 	ref := volume.Spec.ClaimRef
 	wasBound := ref != nil && ref.UID != ""
 	var holder *corev1.PersistentVolumeClaim
-	if wasBound {
+	if ref != nil {
 		var err error
 		if holder, err = e.claimOf(ctx, volume); err != nil {
 			return fmt.Errorf("may be in use: %w", err)
 		}
 	}
 	switch {
-	case ref != nil && (holder != nil || volume.Status.Phase == corev1.VolumeBound):
+	case ref != nil && (holder != nil && wasBound || volume.Status.Phase == corev1.VolumeBound):
 		return fmt.Errorf("is Bound to the claim %s/%s; set its reclaim policy to Retain, delete that claim, and wait until it is Released", ref.Namespace, ref.Name)
+	case holder != nil && (holder.Namespace != target.namespace.Name || holder.Name != claimName):
+		return fmt.Errorf("is reserved for the claim %s/%s, which exists; delete that claim first", ref.Namespace, ref.Name)
 	case volume.DeletionTimestamp != nil:
 		return errors.New("is being deleted")
 	case wasBound && volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain:

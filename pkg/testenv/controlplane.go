@@ -17,8 +17,11 @@ import (
 )
 
 // StartControlPlane starts the control plane alone, without claimcheck or the Tenant CRD.
-func (e *Environment) StartControlPlane(context.Context) error {
+func (e *Environment) StartControlPlane(ctx context.Context) error {
 	if err := e.prepare(); err != nil {
+		return err
+	}
+	if err := e.readVersion(ctx); err != nil {
 		return err
 	}
 	etcd, etcdErr := e.tether("etcd", filepath.Join(e.Assets, "etcd"))
@@ -38,8 +41,10 @@ func (e *Environment) StartControlPlane(context.Context) error {
 			APIServer: &envtest.APIServer{Path: apiserver, CertDir: e.path("pki"), Out: log, Err: log},
 		},
 	}
+	gates, apis := e.optionalFeatures()
 	flags := map[string]string{
-		"runtime-config": "resource.k8s.io/v1beta2=true",
+		"feature-gates":  gates,
+		"runtime-config": apis,
 		// No controller here gives namespaces their service account, or takes the taint off a new Node.
 		"disable-admission-plugins":               "ServiceAccount,TaintNodesByCondition",
 		"advertise-address":                       "127.0.0.1",
@@ -54,6 +59,7 @@ func (e *Environment) StartControlPlane(context.Context) error {
 		"proxy-client-key-file":                   e.path("pki/front-proxy.key"),
 	}
 	maps.Copy(flags, e.APIServerFlags)
+	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
 	for flag, value := range flags {
 		e.plane.ControlPlane.APIServer.Configure().Set(flag, value)
 	}
@@ -70,31 +76,33 @@ func (e *Environment) StartControlPlane(context.Context) error {
 		return err
 	}
 	if e.ControllerManager {
-		err = e.startControllerManager()
+		err = e.startControllerManager(gates)
 	}
 	if e.Scheduler && err == nil {
-		err = e.startScheduler()
+		err = e.startScheduler(gates)
 	}
 	return err
 }
 
-func (e *Environment) startScheduler() error {
+func (e *Environment) startScheduler(gates string) error {
 	kubeconfig, err := e.AddUser("system:kube-scheduler")
 	if err != nil {
 		return err
 	}
-	_, err = e.Run("kube-scheduler", filepath.Join(e.Assets, "kube-scheduler"), []string{"--kubeconfig=" + kubeconfig, "--secure-port=0", "--leader-elect=false"}, nil)
+	_, err = e.Run("kube-scheduler", filepath.Join(e.Assets, "kube-scheduler"), []string{
+		"--kubeconfig=" + kubeconfig, "--secure-port=0", "--leader-elect=false", "--feature-gates=" + gates,
+	}, nil)
 	return err
 }
 
-func (e *Environment) startControllerManager() error {
+func (e *Environment) startControllerManager(gates string) error {
 	kubeconfig, err := e.AddUser("system:kube-controller-manager")
 	if err != nil {
 		return err
 	}
 	_, err = e.Run("kube-controller-manager", filepath.Join(e.Assets, "kube-controller-manager"), []string{
 		"--kubeconfig=" + kubeconfig, "--secure-port=0", "--leader-elect=false", "--use-service-account-credentials",
-		"--kube-api-qps=200", "--kube-api-burst=400", "--pvclaimbinder-sync-period=2s",
+		"--kube-api-qps=200", "--kube-api-burst=400", "--pvclaimbinder-sync-period=2s", "--feature-gates=" + gates,
 		"--controllers=persistentvolume-binder,pvc-protection,pv-protection,statefulset,ephemeral-volume,resource-claim-controller," +
 			"clusterrole-aggregation,namespace,garbagecollector,resourcequota",
 	}, nil)

@@ -1,7 +1,7 @@
 // Package testenv runs the real claimcheck binary in a controller-runtime envtest control plane,
 // on loopback, under the service account and manifests that it ships with.
 //
-// It needs etcd and kube-apiserver in the folder that KUBEBUILDER_ASSETS names, and a Unix shell.
+// It needs etcd and kube-apiserver, of Kubernetes 1.30 or later, in the folder that KUBEBUILDER_ASSETS names, and a Unix shell.
 // Unless Binary is set it builds the server, for which another module needs
 //
 //	go get -tool github.com/claimcheck/claimcheck/cmd/apiserver
@@ -49,6 +49,8 @@ type Environment struct {
 	Config     *rest.Config
 	Kubeconfig string
 	Client     client.Client
+	// Minor is 34 for Kubernetes 1.34.
+	Minor int
 	// Ports are where kube-apiserver looks for claimcheck.
 	Ports Ports
 	// Server is the replica that Start started.

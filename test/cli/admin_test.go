@@ -92,7 +92,9 @@ func TestMove(t *testing.T) {
 	for to, want := range map[string]string{"data": "NAMESPACE/CLAIM", "absent/data": "does not exist", "free@/data": "is in none", "turbines@/large": "does not fit"} {
 		kit.Contains(t, move(2, to), want)
 	}
-	kit.Contains(t, move(0, "turbines@/data", "--dry-run"), "1 planned", `"resourceVersion"`)
+	s.Volume("promised@", kit.Of("wind@"), "turbines@/large")
+	kit.Contains(t, s.Admin().Expect(2, "kubectl", "claimcheck", "move", s.Text("promised@"), "--to", s.Text("shop@/x")), "which exists")
+	kit.Contains(t, move(0, "turbines@/data", "--dry-run"), "1 planned", s.Text(`take it from Tenant "solar@"`), `"resourceVersion"`)
 	if s.Reload(volume); volume.Status.Phase != corev1.VolumeReleased {
 		t.Fatalf("a dry run changed the volume: %+v", volume)
 	}

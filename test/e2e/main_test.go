@@ -8,11 +8,7 @@ import (
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
-var env = &testenv.Environment{
-	ControllerManager: true,
-	Scheduler:         true,
-	APIServerFlags:    map[string]string{"runtime-config": "resource.k8s.io/v1beta1=true,resource.k8s.io/v1beta2=true"},
-}
+var env = &testenv.Environment{ControllerManager: true, Scheduler: true}
 
 func TestMain(m *testing.M) { kit.Main(m, env) }
 

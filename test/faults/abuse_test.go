@@ -67,7 +67,7 @@ func TestAbuse(t *testing.T) {
 	webhook := func(p testenv.Ports) string {
 		return fmt.Sprintf("https://127.0.0.1:%d%s", p.Webhook, r.WebhookPath("resourceclaims.validate"))
 	}
-	load := r.startLoad(false)
+	load := r.StartLoad(false)
 
 	// One user may have 64 reviews in flight on each replica.
 	if got := r.floodWith(10*2*64, reviews, r.Text(`{"spec":{"claim":{"spec":{"volumeName":"ours@"}}}}`)); got[429] == 0 || got[201] == 0 || len(got) != 2 {
@@ -114,5 +114,5 @@ func TestAbuse(t *testing.T) {
 	if dropped == 0 {
 		t.Error("the flood of audit matches was not limited")
 	}
-	load.end(0)
+	load.End(0)
 }

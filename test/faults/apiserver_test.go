@@ -42,13 +42,13 @@ func TestAPIServerRestarts(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, &testenv.Environment{})
 	r.Tenant("wind@", "owners: []", "turbines@")
-	load := r.startLoad(true)
+	load := r.StartLoad(true)
 	kit.Must(t, r.RestartAPIServer(nil))
 	r.ready()
 	r.Tenant("wind@", "storageClasses: {}")
 	r.As("bob").Await(r.Claim("turbines@/data", ""), reviewv1.ReasonStorageClassRequired)
 	r.awaitFreshCaches()
-	load.end(math.MaxInt)
+	load.End(math.MaxInt)
 }
 
 // link is the replicas' way to kube-apiserver, which a test can break.
@@ -138,7 +138,7 @@ func TestAStaleCacheStopsDeciding(t *testing.T) {
 			broken := fault(r.interpose())
 			r.start()
 			r.Tenant("wind@", "owners: []", "turbines@")
-			load := r.startLoad(true)
+			load := r.StartLoad(true)
 			create := func() error { return r.Client.Create(t.Context(), r.Claim("turbines@/data", ""), client.DryRunAll) }
 			kit.Must(t, create())
 
@@ -156,9 +156,9 @@ func TestAStaleCacheStopsDeciding(t *testing.T) {
 			r.ready()
 			r.Refused(create(), reviewv1.ReasonStorageClassRequired)
 			if strings.HasPrefix(name, "everything") {
-				load.end(math.MaxInt)
+				load.End(math.MaxInt)
 			} else {
-				load.end(0)
+				load.End(0)
 			}
 		})
 	}
@@ -185,7 +185,7 @@ func TestMissingAPIsAppear(t *testing.T) {
 	r.Apply(strings.Replace(artifacts.TenantCRD, "x-kubernetes-preserve-unknown-fields: true", "", 1))
 	r.Apply(artifacts.TenantCRD)
 	kit.Eventually(t, func() error {
-		output, _ := r.Admin().With(r.TenantManifest("solar@", policy)).Try("kubectl", "create", "-f", "-")
+		output, _ := r.Admin().With(r.TenantManifest("solar@", kit.LoadPolicy)).Try("kubectl", "create", "-f", "-")
 		return kit.Find(output, "created")
 	})
 	claim := r.DeviceClaim("shop@/gpu", "ours@")

@@ -121,7 +121,7 @@ func TestCostlyInputsCostOnlyTheirOwnTenant(t *testing.T) {
 	for i := range 32 {
 		missing = append(missing, strings.ReplaceAll("a#|b#|c#|d#|e#|f#|g#|h#", "#", fmt.Sprint(i)))
 	}
-	quiet, load := r.newTenantUser("quiet@", "owners: []"), r.startLoad(true)
+	quiet, load := r.newTenantUser("quiet@", "owners: []"), r.StartLoad(true)
 
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
 	defer cancel()
@@ -174,7 +174,7 @@ func TestCostlyInputsCostOnlyTheirOwnTenant(t *testing.T) {
 		}
 	})
 	running.Wait()
-	load.end(0)
+	load.End(0)
 
 	for name, count := range answered {
 		if count.Load() == 0 {

@@ -97,7 +97,7 @@ func TestAPathThatAnOutageHasShownStopsWorking(t *testing.T) {
 
 	replica := r.add()
 	r.ready()
-	load := r.startLoad(false)
+	load := r.StartLoad(false)
 	direct, err := r.Direct(t.Context())
 	kit.Must(t, err)
 	kit.Eventually(t, func() error {
@@ -107,18 +107,18 @@ func TestAPathThatAnOutageHasShownStopsWorking(t *testing.T) {
 		}
 		return nil
 	})
-	load.end(0)
+	load.End(0)
 }
 
 func TestTheSecretIsDeleted(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, &testenv.Environment{})
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: testenv.Namespace, Name: "claimcheck"}}
-	load := r.startLoad(true)
+	load := r.StartLoad(true)
 	kit.Must(t, r.Client.Delete(t.Context(), secret))
 	kit.Eventually(t, func() error { return r.Client.Get(t.Context(), client.ObjectKeyFromObject(secret), secret) })
 	r.add()
-	load.end(0)
+	load.End(0)
 
 	r.killAll()
 	r.Admin().Run("kubectl", "delete", "-n", testenv.Namespace, "rolebinding/claimcheck-server", "secret/claimcheck")

@@ -20,7 +20,7 @@ func TestUnderTheRaceDetector(t *testing.T) {
 	}
 	t.Parallel()
 	r := newRig(t, &testenv.Environment{Binary: binary, ControllerManager: true}, "--certificate-lifetime=24s")
-	load := r.startLoad(true)
+	load := r.StartLoad(true)
 	r.Disks(kit.Provisioner, storagev1.VolumeBindingImmediate)
 	r.Volume("open@", kit.Of("solar@"), "")
 	for i := range 5 {
@@ -34,7 +34,7 @@ func TestUnderTheRaceDetector(t *testing.T) {
 			claims.Question{Object: r.Claim(namespace+"/data", "storageClassName: disk@")})
 		r.WaitForOwner(r.Provision(r.PlainClaim(namespace+"/data"), fmt.Sprint("new@-", i)), "wind@")
 	}
-	load.end(0)
+	load.End(0)
 	for _, replica := range r.replicas() {
 		// A program that has found a race ends with status 66.
 		r.terminate(replica)

@@ -19,20 +19,20 @@ import (
 func TestRollingRestart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, &testenv.Environment{})
-	load := r.startLoad(true)
+	load := r.StartLoad(true)
 	for range 2 {
 		for _, old := range r.replicas() {
 			r.add()
 			r.terminate(old)
 		}
 	}
-	load.end(0)
+	load.End(0)
 }
 
 func TestCertificateRotation(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, &testenv.Environment{}, "--certificate-lifetime=24s")
-	load := r.startLoad(true)
+	load := r.StartLoad(true)
 	// The second rotation is the first that takes an authority out of the bundles.
 	served := []sets.Set[float64]{{}, {}}
 	kit.Eventually(t, func() error {
@@ -45,20 +45,20 @@ func TestCertificateRotation(t *testing.T) {
 		}
 		return nil
 	})
-	load.end(0)
+	load.End(0)
 }
 
 func TestOneReplicaIsKilled(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, &testenv.Environment{})
-	load := r.startLoad(true)
+	load := r.StartLoad(true)
 	for i := range 2 {
 		r.kill(r.replicas()[0])
 		r.WaitForOwner(r.Volume(fmt.Sprint("new@-", i), "", "shop@/future"), "solar@")
-		load.await()
+		load.Await()
 		r.add()
 	}
-	load.end(2 * workers)
+	load.End(2 * kit.LoadWorkers)
 }
 
 func TestBothAreDown(t *testing.T) {
@@ -71,7 +71,7 @@ func TestBothAreDown(t *testing.T) {
 	devices := r.DeviceClaim("shop@/gpu", "ours@")
 	r.Create(bound, leaving, devices)
 	r.WaitForBound(bound, "bound@")
-	load := r.startLoad(true)
+	load := r.StartLoad(true)
 	r.killAll()
 
 	for _, object := range []client.Object{r.Claim("shop@/new", "storageClassName: disk@"), r.DeviceClaim("shop@/new", "ours@")} {
@@ -95,5 +95,5 @@ func TestBothAreDown(t *testing.T) {
 	))
 
 	r.add()
-	load.end(math.MaxInt)
+	load.End(math.MaxInt)
 }

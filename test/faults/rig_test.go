@@ -3,7 +3,6 @@ package faults
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"sync"
@@ -30,9 +29,6 @@ type rig struct {
 	next      int
 }
 
-const policy = `storageClasses: {allowed: [disk@]}
-rules: [{enforce: {action: allow, devices: {classes: [{selector: {matchLabels: {for: solar}}}]}}}]`
-
 // newBareRig has claimcheck installed, and neither replicas nor the Tenant CRD.
 func newBareRig(t *testing.T, env *testenv.Environment, args ...string) *rig {
 	kit.StartControlPlane(t, env)
@@ -55,12 +51,8 @@ func (r *rig) start() {
 	r.add()
 	r.add()
 	r.ready()
-	r.Tenant("solar@", policy, "shop@")
+	r.PrepareLoad()
 	r.Namespace("free@", "")
-	r.DeviceClass("ours@", "for=solar")
-	r.DeviceClass("theirs@", "for=wind")
-	r.Volume("ours@", kit.Of("solar@"), "elsewhere/reserved")
-	r.Volume("theirs@", kit.Of("wind@"), "elsewhere/reserved")
 }
 
 func (r *rig) ready() { kit.Must(r.T, r.WaitReady(r.T.Context())) }
@@ -105,24 +97,7 @@ func (r *rig) forward(port int, portOf func(testenv.Ports) int) {
 	listener, err := net.ListenTCP("tcp", loopback(port))
 	kit.Must(r.T, err)
 	r.T.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer client.Close()
-				if server, err := r.dial(portOf); err == nil {
-					go func() {
-						defer server.Close()
-						_, _ = io.Copy(server, client)
-					}()
-					_, _ = io.Copy(client, server)
-				}
-			}()
-		}
-	}()
+	go kit.Forward(listener, func() (net.Conn, error) { return r.dial(portOf) })
 }
 
 func (r *rig) dial(portOf func(testenv.Ports) int) (net.Conn, error) {

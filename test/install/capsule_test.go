@@ -100,6 +100,7 @@ func TestTakingOverFromCapsule(t *testing.T) {
 		}
 	}
 	r.As("alice").Create(r.Claim("shop@/reviewed", "storageClassName: gp2")).Is(kit.Allowed)
+	kit.Contains(t, r.Admin().Expect(1, "kubectl", "claimcheck", "classes", "-n", r.Text("shop@")), "a claim that names it gets")
 
 	review := func(namespace string) string {
 		question := "---\n{apiVersion: review.claimcheck.dev/v1alpha1, kind: DeviceClassReview, spec: {classNames: [a]}}"

@@ -14,6 +14,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/testenv"
 	"github.com/claimcheck/claimcheck/test/kit"
@@ -26,6 +27,7 @@ func render(t *testing.T, status int, values string) string {
 func TestBadValues(t *testing.T) {
 	for values, want := range map[string]string{
 		"enforcement.mode=audit":                                 "/enforcement/mode",
+		"networkPolicy.enabled=true":                             "controlPlaneCIDRs must list",
 		"webhook.enabled=false":                                  "webhook",
 		"enforcement.namespaces={shop}":                          "needs enforcement.mode=observe",
 		"enforcement.mode=observe,enforcement.namespaces={a']b}": "/enforcement/namespaces",
@@ -108,5 +110,53 @@ func TestEveryClaimHasItsWebhookAndItsReview(t *testing.T) {
 		if strings.Count(rendered, review.Resource()) != 2 {
 			t.Errorf("%s is not in both of the users' roles", review.Resource())
 		}
+	}
+}
+
+func TestValuesForManagedClusters(t *testing.T) {
+	t.Parallel()
+	env := &testenv.Environment{}
+	kit.StartControlPlane(t, env)
+	s := kit.NewScene(t, env)
+	s.Namespace(testenv.Namespace, "")
+	s.Apply(render(t, 0, "hostNetwork=true,ports.api=10443,ports.webhook=10444,commonLabels.team=platform,podLabels.tier=a,podAnnotations.scrape=b,"+
+		"deploymentAnnotations.wave=c,service.annotations.topology=d,affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[0].topologyKey=zone,"+
+		"networkPolicy.enabled=true,networkPolicy.controlPlaneCIDRs={192.0.2.0/24},networkPolicy.metricsFrom[0].podSelector.matchLabels.app=prometheus"))
+	kit.Contains(t, s.Admin().Run("kubectl", "get", "deployment,service,networkpolicy", "-n", testenv.Namespace, "-l", "team=platform", "-o", "yaml"),
+		"hostNetwork: true", "--secure-port=10443", "--webhook-port=10444", "containerPort: 10444", "maxSurge: 0", "tier: a", "scrape: b", "wave: c", "topology: d",
+		"topologyKey: zone", "cidr: 192.0.2.0/24", "k8s-app: konnectivity-agent", "app: prometheus")
+}
+
+// Argo CD renders the chart with `helm template`, and applies it as kubectl does. Flux applies on the
+// server side. Neither may see the server's own writes as drift, or undo them.
+func TestASyncDoesNotFightTheServer(t *testing.T) {
+	for tool, flags := range map[string][]string{
+		"Argo CD": {"--field-manager=argocd-controller"},
+		"Flux":    {"--field-manager=kustomize-controller", "--server-side", "--force-conflicts"},
+	} {
+		t.Run(tool, func(t *testing.T) {
+			t.Parallel()
+			env := &testenv.Environment{}
+			kit.StartControlPlane(t, env)
+			s := kit.NewScene(t, env)
+			s.Namespace(testenv.Namespace, "")
+			sync := func(verb, values string) {
+				s.Admin().With(render(t, 0, values)).Run("kubectl", append([]string{verb, "-f", "-"}, flags...)...)
+			}
+			sync("apply", "replicas=2")
+			replica, err := env.StartReplica(t.Context(), env.Ports)
+			kit.Must(t, err)
+			kit.Must(t, env.WaitReplica(t.Context(), replica, env.Ports))
+			replica.Kill()
+
+			written := trustOf(s)
+			sync("diff", "replicas=2")
+			sync("apply", "webhooks.timeoutSeconds=7")
+			if after := trustOf(s); after != written {
+				t.Errorf("the sync changed the bundles, the paths or the Secret:\n%s\n%s", written, after)
+			}
+			kit.Contains(t, s.Admin().Run("kubectl", "get", "crd", kinds.ClaimPolicy.GroupResource(), "-o", "yaml"),
+				"argocd.argoproj.io/sync-options: Prune=false,Delete=false", "kustomize.toolkit.fluxcd.io/prune: disabled")
+		})
 	}
 }

@@ -88,6 +88,11 @@ func (r release) awaitForbidden(namespace string, status int, want string) (outp
 
 const registrations = "apiservices,mutatingwebhookconfigurations,validatingwebhookconfigurations"
 
+// trustOf returns what the server writes into the chart's objects.
+func trustOf(s *kit.Scene) string {
+	return s.Admin().Run("kubectl", "get", registrations+",secrets", "-A", "-l", "app.kubernetes.io/name=claimcheck", "-o", `jsonpath={..caBundle} {..tls\.crt} {..service.path}`)
+}
+
 func TestLifeCycle(t *testing.T) {
 	r := newRelease(t)
 	r.As("alice").Create(r.Claim("shop@/data", "storageClassName: other")).Is(reviewv1.ReasonStorageClassForbidden)
@@ -102,12 +107,9 @@ func TestLifeCycle(t *testing.T) {
 
 	// With the server gone, nothing could repair what an upgrade undoes.
 	r.Server.Kill()
-	trust := func() string {
-		return r.Admin().Run("kubectl", "get", registrations+",secrets", "-A", "-l", "app.kubernetes.io/name=claimcheck", "-o", `jsonpath={..caBundle} {..tls\.crt} {..service.path}`)
-	}
-	before := trust()
+	before := trustOf(r.Scene)
 	r.upgrade("webhooks.timeoutSeconds=7", "replicas=3")
-	if after := trust(); after != before || len(strings.Fields(before)) != 26 {
+	if after := trustOf(r.Scene); after != before || len(strings.Fields(before)) != 26 {
 		t.Errorf("the upgrade changed the bundles, the paths or the Secret:\n%s\n%s", before, after)
 	}
 

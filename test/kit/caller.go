@@ -14,8 +14,6 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,6 +39,9 @@ metadata: {name: editors}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: editors}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: editors}]
 `
+
+// AllowEditors is for a cluster that this package has not started.
+func (s *Scene) AllowEditors() { s.Apply(editors) }
 
 // Allowed is the reason of a verdict that allows.
 const Allowed reviewv1.Reason = ""
@@ -138,14 +139,13 @@ func (c *Caller) Create(object engine.Object) Outcome {
 	t.Helper()
 	outcome, predicted, err := c.Review(object)
 	Must(t, err)
-	// Unstructured, so that the request is made in the object's own API version.
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	Must(t, err)
-	stored := &unstructured.Unstructured{Object: fields}
 	predicted = predicted.DeepCopyObject().(engine.Object)
-	if err = c.Client.Create(t.Context(), stored, &client.CreateOptions{DryRun: c.DryRun}); err == nil {
-		Must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, object))
-	}
+	// A client takes the kind out of what it decodes.
+	kind := object.GetObjectKind().GroupVersionKind()
+	err = InOwnVersion(object, func(sent client.Object) error {
+		return c.Client.Create(t.Context(), sent, &client.CreateOptions{DryRun: c.DryRun})
+	})
+	object.GetObjectKind().SetGroupVersionKind(kind)
 	c.compare(outcome, predicted, object, err)
 	return outcome
 }

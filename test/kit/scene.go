@@ -11,7 +11,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -53,19 +55,55 @@ func (s *Scene) Apply(manifest string) {
 func (s *Scene) Create(objects ...client.Object) {
 	s.T.Helper()
 	for _, object := range objects {
-		Must(s.T, s.Client.Create(s.T.Context(), object))
+		Must(s.T, InOwnVersion(object, func(sent client.Object) error { return s.Client.Create(s.T.Context(), sent) }))
 	}
+}
+
+// InOwnVersion makes a request in the API version that the object names, which its Go type may not have.
+func InOwnVersion(object client.Object, request func(client.Object) error) error {
+	_, isUnstructured := object.(*unstructured.Unstructured)
+	if isUnstructured || !strings.Contains(object.GetObjectKind().GroupVersionKind().Version, "beta") {
+		return request(object)
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	sent := &unstructured.Unstructured{Object: fields}
+	if err == nil {
+		err = request(sent)
+	}
+	if err != nil {
+		return err
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(sent.Object, object)
+}
+
+// Needs ends the test on a Kubernetes that is too old to have what it is about.
+func (s *Scene) Needs(minor int) {
+	s.T.Helper()
+	if s.Minor < minor {
+		s.T.Skipf("the rest needs Kubernetes 1.%d", minor)
+	}
+}
+
+// deviceType is a kind of resource.k8s.io in the cluster's version.
+func (s *Scene) deviceType(kind string) metav1.TypeMeta {
+	s.T.Helper()
+	s.Needs(33)
+	return metav1.TypeMeta{APIVersion: s.DeviceAPIVersion(), Kind: kind}
 }
 
 // Reload reads the object again.
 func (s *Scene) Reload(object client.Object) {
 	s.T.Helper()
-	Must(s.T, s.Client.Get(s.T.Context(), client.ObjectKeyFromObject(object), object))
+	Must(s.T, InOwnVersion(object, func(read client.Object) error {
+		return s.Client.Get(s.T.Context(), client.ObjectKeyFromObject(object), read)
+	}))
 }
 
 // Patch merges JSON into the object as the administrator.
 func (s *Scene) Patch(object client.Object, patch string, options ...client.PatchOption) error {
-	return s.Client.Patch(s.T.Context(), object, client.RawPatch(types.MergePatchType, []byte(s.Text(patch))), options...)
+	return InOwnVersion(object, func(sent client.Object) error {
+		return s.Client.Patch(s.T.Context(), sent, client.RawPatch(types.MergePatchType, []byte(s.Text(patch))), options...)
+	})
 }
 
 // TenantManifest is the YAML of a Tenant with the spec.
@@ -116,7 +154,7 @@ func (s *Scene) Namespace(name, labelList string) *corev1.Namespace {
 // DeviceClass creates a DeviceClass.
 func (s *Scene) DeviceClass(name, labelList string) *resourcev1.DeviceClass {
 	s.T.Helper()
-	class := &resourcev1.DeviceClass{ObjectMeta: s.Meta(name, labelList)}
+	class := &resourcev1.DeviceClass{TypeMeta: s.deviceType("DeviceClass"), ObjectMeta: s.Meta(name, labelList)}
 	s.Create(class)
 	return class
 }
@@ -174,7 +212,7 @@ func (s *Scene) Claim(key, spec string) *corev1.PersistentVolumeClaim {
 func (s *Scene) DeviceClaim(key string, classes ...string) *resourcev1.ResourceClaim {
 	namespace, name, _ := strings.Cut(s.Text(key), "/")
 	claim := &resourcev1.ResourceClaim{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "resource.k8s.io/v1", Kind: "ResourceClaim"},
+		TypeMeta:   s.deviceType("ResourceClaim"),
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 	}
 	for i, class := range classes {

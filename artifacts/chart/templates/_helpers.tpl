@@ -7,6 +7,9 @@ app.kubernetes.io/name: claimcheck
 {{- define "claimcheck.labels" -}}
 {{ include "claimcheck.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- with omit .Values.commonLabels "app.kubernetes.io/name" "app.kubernetes.io/version" }}
+{{ toYaml . }}
+{{- end }}
 {{- end }}
 
 {{/* For what must not come back from a backup before the server does. */}}

@@ -6,18 +6,29 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels:
     {{- include "claimcheck.labels" . | nindent 4 }}
+  {{- with .Values.deploymentAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- if .Values.hostNetwork }}
+    {{- /* A node has room for one replica, and there may be no spare node. */}}
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "claimcheck.selector" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "claimcheck.labels" . | nindent 8 }}
+        {{- merge (include "claimcheck.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         # The webhooks' paths get their secret once every Pod says that it can serve them.
         claimcheck.dev/secret-paths: "true"
         {{- with .Values.claimMakers }}
@@ -41,6 +52,12 @@ spec:
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- with .Values.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
       {{- with .Values.nodeSelector }}
       nodeSelector: {{ toJson . }}
       {{- end }}
@@ -62,8 +79,13 @@ spec:
             {{- if eq (include "claimcheck.replaces-default-class" .) "true" }}
             - --replace-default-class
             {{- end }}
+            {{- if ne (int .Values.ports.api) 8443 }}
+            - --secure-port={{ .Values.ports.api }}
+            {{- end }}
             {{- if not .Values.webhooks.enabled }}
             - --webhook-port=0
+            {{- else if ne (int .Values.ports.webhook) 9443 }}
+            - --webhook-port={{ .Values.ports.webhook }}
             {{- end }}
             {{- if not (include "claimcheck.holds-volumes" .) }}
             - --hold-volumes=false
@@ -96,8 +118,8 @@ spec:
               valueFrom:
                 resourceFieldRef: {resource: limits.memory, divisor: "1"}
           ports:
-            - {name: api, containerPort: 8443}
-            - {name: webhook, containerPort: 9443}
+            - {name: api, containerPort: {{ .Values.ports.api }}}
+            - {name: webhook, containerPort: {{ .Values.ports.webhook }}}
           startupProbe:
             httpGet: {path: /livez, port: api, scheme: HTTPS}
             periodSeconds: 2

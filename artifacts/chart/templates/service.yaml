@@ -5,6 +5,9 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels:
     {{- include "claimcheck.labels" . | nindent 4 }}
+  {{- with .Values.service.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 spec:
   selector:
     {{- include "claimcheck.selector" . | nindent 4 }}

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "sigs.k8s.io/json"
@@ -225,6 +226,10 @@ func (one *instance) fill() error {
 		return string(name)
 	}
 	err := cmp.Or(replicasErr, nameErr, notesErr)
+	// Each claim of a Pod holds a copy of its name.
+	if len(first) > content.DNS1123SubdomainMaxLength {
+		return fmt.Errorf("the name that starts with %.63q is longer than any can be", first)
+	}
 	for _, path := range slices.Sorted(maps.Keys(one.Fields)) {
 		err = cmp.Or(err, one.set(path))
 	}
@@ -293,7 +298,9 @@ func withoutParameters(template map[string]any) map[string]any {
 	kept := map[string]any{}
 	for _, key := range []string{"labels", "annotations"} {
 		values, _ := metadata[key].(map[string]any)
-		maps.DeleteFunc(values, func(_ string, value any) bool { return parameter.MatchString(fmt.Sprint(value)) })
+		maps.DeleteFunc(values, func(name string, value any) bool {
+			return name != corev1.BetaStorageClassAnnotation && parameter.MatchString(fmt.Sprint(value))
+		})
 		kept[key] = values
 	}
 	return map[string]any{"metadata": kept, "spec": template["spec"]}
@@ -303,8 +310,14 @@ func (e *evaluation) addPods(one *instance) error {
 	written, _ := one.fields["spec"].(map[string]any)
 	var spec corev1.PodSpec
 	decoded, err := e.decode(claimingPart(written), &spec)
-	if decoded {
-		e.Pods = append(e.Pods, workload.Pods{Spec: &spec, Count: one.replicas, Name: one.nameOf, Notes: one.notes})
+	if !decoded {
+		return err
+	}
+	e.Pods = append(e.Pods, workload.Pods{Spec: &spec, Count: one.replicas, Name: one.nameOf, Notes: one.notes})
+	for _, volume := range spec.Volumes {
+		if volume.Ephemeral != nil {
+			err = cmp.Or(err, e.count())
+		}
 	}
 	return err
 }

@@ -154,3 +154,16 @@ func TestDamagedObjects(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAPodMultipliesCountsTowardsTheLimits(t *testing.T) {
+	volumes := strings.Repeat(`{"name": "v", "ephemeral": {"volumeClaimTemplate": {"spec": {}}}},`, 200) + "{}"
+	for want, object := range map[string]string{
+		"more than 256": `{"apiVersion": "monitoring.coreos.com/v1", "kind": "Prometheus", "metadata": {"name": "p"}, "spec": {"shards": 2, "volumes": [` + volumes + `]}}`,
+		"longer than any": `{"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet", "metadata": {"name": "j"},
+			"spec": {"replicatedJobs": [{"name": "` + strings.Repeat("x", 300) + `", "template": {"spec": {"template": {"spec": {}}}}}]}}`,
+	} {
+		if err := (&Table{}).Run(t.Context(), &Test{Object: []byte(object)}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %.200v, want %q", err, want)
+		}
+	}
+}

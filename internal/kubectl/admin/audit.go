@@ -46,8 +46,8 @@ func (a *Admin) Audit(ctx context.Context, namespace string) (*report.Report, []
 		}
 		r.Results = append(r.Results, describeFault(volume, audit))
 		r.Totals[reviewv1.Reason(audit.Fault)]++
-		// These are the labels that the labeller would give.
-		if audit.Owner != "" {
+		// A label that contradicts its claim may be the only trace of a wrong binding, so a person must look at it.
+		if audit.Fault == engine.FaultUnlabelled && audit.Owner != "" {
 			labelled := volume.DeepCopy()
 			metav1.SetMetaDataLabel(&labelled.ObjectMeta, tenant.Label, audit.Owner)
 			changes = append(changes, Change{volume, labelled, fmt.Sprintf("give it the label of Tenant %q", audit.Owner)})

@@ -48,6 +48,9 @@ func (a *Admin) Move(ctx context.Context, volumeName, namespace, claimName strin
 	what := fmt.Sprintf("reserve it for the claim %s/%s", namespace, claimName)
 	if before, after := volume.Labels[tenant.Label], moved.Labels[tenant.Label]; before != after {
 		what = fmt.Sprintf("give it to Tenant %q, and %s", after, what)
+		if before != "" {
+			what = fmt.Sprintf("take it from Tenant %q, %s", before, what)
+		}
 	}
 	switch {
 	case claim == nil:

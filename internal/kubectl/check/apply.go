@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
 	"github.com/claimcheck/claimcheck/internal/claims"
@@ -34,12 +35,17 @@ type application struct {
 	offspring *ask.Pending
 	// refusal is that of a server-side dry run.
 	refusal string
+	// unserved is set if the cluster lacks the claim's API. Nothing is then asked.
+	unserved *reviewv1.Decision
 }
 
 // prepare finds out what exists, and so which requests applying the claim would make.
 func (r *run) prepare(ctx context.Context, c claim) *application {
 	a := &application{claim: c, notes: slices.Clone(c.Notes)}
 	kind := claims.Of(c.Object)
+	if a.unserved, a.err = ask.Unserved(ctx, r.Cluster, c.Object, c.Controller != ""); a.unserved != nil || a.err != nil {
+		return a
+	}
 	a.existing, a.err = r.lookUp(ctx, a)
 	switch {
 	case apierrors.IsForbidden(a.err):
@@ -148,7 +154,7 @@ func (r *run) lookUp(ctx context.Context, a *application) (engine.Object, error)
 
 // questions are in the order of the requests.
 func (a *application) questions() (questions []*ask.Pending) {
-	if a.err != nil || a.refusal != "" {
+	if a.err != nil || a.refusal != "" || a.unserved != nil {
 		return nil
 	}
 	for _, q := range []*ask.Pending{a.again, a.request, a.offspring} {
@@ -166,8 +172,8 @@ func (a *application) conclude() report.Result {
 	for _, q := range a.questions() {
 		a.err = cmp.Or(a.err, q.Err)
 	}
-	if a.err != nil {
-		result.Conclude(reviewv1.Verdict{}, a.err)
+	if a.err != nil || a.unserved != nil {
+		result.Conclude(reviewv1.Verdict{Decision: ptr.Deref(a.unserved, reviewv1.Decision{})}, a.err)
 		return result
 	}
 

@@ -40,8 +40,9 @@ func (a *Asker) Classes(ctx context.Context, namespace string, storage, devices 
 	r := &report.Report{
 		Headline: fmt.Sprintf("%s in namespace %s", report.Count(len(results), "class", "classes"), namespace),
 		Results: ask.Each(results, a.Progress, func(result report.Result) report.Result {
-			answer, err := ask.Policy(ctx, a.Cluster, claims.Question{Object: claimFor(&result, namespace), Inspection: a.Subject})
-			result.Conclude(answer.Verdict, err)
+			claim := claimFor(&result, namespace)
+			answer, err := ask.Policy(ctx, a.Cluster, claims.Question{Object: claim, Inspection: a.Subject})
+			result.Conclude(answer.OnTheNamedClass(claim), err)
 			return result
 		}),
 	}

@@ -28,7 +28,7 @@ func (r *run) dryRun(ctx context.Context, applications []*application) (refused 
 		return false
 	}
 	reaching := slices.DeleteFunc(slices.Clone(applications), func(a *application) bool {
-		return a.err != nil || a.earlier != nil || a.request.PolicyOnly || !a.request.Answer.Allowed && a.request.Answer.Reason != reviewv1.ReasonQuotaExceeded
+		return a.err != nil || a.unserved != nil || a.earlier != nil || a.request.PolicyOnly || !a.request.Answer.Allowed && a.request.Answer.Reason != reviewv1.ReasonQuotaExceeded
 	})
 	if r.Subject.NamesSubject() && len(reaching) > 0 {
 		r.report.Note("no server-side dry run was made, since it would be yours and not the subject's; use --as for that")

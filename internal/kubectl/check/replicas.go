@@ -86,7 +86,7 @@ func (s *series) add(results []report.Result, a *application, result report.Resu
 		last = &results[s.lastRow-1]
 	}
 	count := max(1, int(a.count))
-	if a.err == nil && a.request.Answer.Passed > 0 {
+	if a.err == nil && a.unserved == nil && a.request.Answer.Passed > 0 {
 		passed := a.request.Answer.Passed
 		if last != nil && last.IsFine() {
 			last.Replicas = last.Count() + int(passed)

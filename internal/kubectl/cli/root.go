@@ -61,7 +61,7 @@ Exit status: 0 if all is allowed, 1 if something is denied or would stay Pending
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(o.checkCommand(), o.whyCommand(), o.classesCommand(), o.volumesCommand(), o.restoreCommand())
-	root.AddCommand(o.auditCommand(), o.diffCommand(), o.whoCanCommand(), o.moveCommand(), o.testCommand())
+	root.AddCommand(o.auditCommand(), o.diffCommand(), o.whoCanCommand(), o.moveCommand(), o.testCommand(), o.doctorCommand())
 	o.addFlags(root)
 	root.SetIn(o.In)
 	root.SetOut(o.Out)

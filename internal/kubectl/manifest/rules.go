@@ -1,8 +1,6 @@
 package manifest
 
 import (
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -11,14 +9,7 @@ import (
 func ValidateRules(objects []Located) (problems Problems) {
 	validator := engine.New(nil, engine.DefaultOptions())
 	for _, located := range objects {
-		var errs field.ErrorList
-		switch object := located.Object.(type) {
-		case *tenant.Tenant:
-			errs = validator.ValidateTenant(object, nil)
-		case *tenant.ClaimPolicy:
-			errs = validator.ValidateClaimPolicy(object)
-		}
-		for _, err := range errs {
+		for _, err := range validator.ValidateRules(located.Object) {
 			problems = append(problems, located.Document.problemAt(err.Field, err.Error()))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/claims"
 	"github.com/claimcheck/claimcheck/internal/forecast/makers"
@@ -24,6 +25,9 @@ import (
 // mostWarnings keeps all of them within the 4,096 characters that kube-apiserver passes on.
 const mostWarnings = 5
 
+// namedReplicas is how many replicas' claims are looked up one by one, since any may have been deleted.
+const namedReplicas = 10
+
 // Warner forecasts. It is safe for concurrent use.
 type Warner struct {
 	Responder claims.Responder
@@ -34,14 +38,16 @@ type Warner struct {
 type inquiry struct {
 	cluster   state.Cluster
 	namespace string
-	questions []question
-	warnings  []string
+	// freed come first, since the old Pods' quota is there for any of the new ones.
+	freed, questions []question
+	warnings         []string
 }
 
 type question struct {
 	claims.Question
-	// nameOf names the claims that it counts, from 0.
-	nameOf func(int32) string
+	// of is the workload's claim, and from the first of its replicas that the question counts.
+	of   *workload.Claim
+	from int32
 	// exists is set if no request will be made, so that only the outlook matters.
 	exists bool
 }
@@ -79,16 +85,15 @@ func (w Warner) Warnings(ctx context.Context, caller authenticationv1.UserInfo, 
 	return in.warnings, err
 }
 
-// free puts the claims first, since the old Pods' quota is there for any of the new ones.
 func (in *inquiry) free(claim engine.Object, count int32) {
-	in.questions = slices.Insert(in.questions, 0, question{Question: claims.Question{Object: claim, Count: count, Freed: true}})
+	in.freed = append(in.freed, question{Question: claims.Question{Object: claim, Count: count, Freed: true}})
 }
 
 // create asks about policy alone for no replicas: they make no claim now.
 func (in *inquiry) create(c *workload.Claim, from, count int32) {
 	q := claims.Question{Object: c.Replica(from), Count: count, Inspection: reviewv1.Inspection{User: c.Controller}}
 	q.Extent = reviewv1.Extent{PolicyOnly: count == 0, Outlook: count > 0, Complete: !c.Partial}
-	in.questions = append(in.questions, question{Question: q, nameOf: func(i int32) string { return c.NameOf(from + i) }})
+	in.questions = append(in.questions, question{Question: q, of: c, from: from})
 }
 
 func (in *inquiry) addClaim(ctx context.Context, c *workload.Claim) error {
@@ -96,7 +101,17 @@ func (in *inquiry) addClaim(ctx context.Context, c *workload.Claim) error {
 		in.create(c, 0, max(0, c.Replicas-c.Running))
 		return nil
 	}
-	first, stored, err := c.Stored(0, c.Replicas, func(name string) (engine.Object, error) {
+	from := int32(0)
+	for ; from < min(c.Replicas-1, namedReplicas); from++ {
+		if err := in.addReplicas(ctx, c, from, 1); err != nil {
+			return err
+		}
+	}
+	return in.addReplicas(ctx, c, from, c.Replicas-from)
+}
+
+func (in *inquiry) addReplicas(ctx context.Context, c *workload.Claim, from, count int32) error {
+	first, stored, err := c.Stored(from, count, func(name string) (engine.Object, error) {
 		claim, err := in.cluster.VolumeClaim(ctx, in.namespace, name)
 		if claim == nil {
 			return nil, err
@@ -110,10 +125,10 @@ func (in *inquiry) addClaim(ctx context.Context, c *workload.Claim) error {
 		if updated != first {
 			q.Count = stored
 		}
-		in.questions = append(in.questions, question{q, c.NameOf, updated == first})
+		in.questions = append(in.questions, question{q, c, from, updated == first})
 	}
-	if first == nil || stored < c.Replicas {
-		in.create(c, stored, c.Replicas-stored)
+	if first == nil || stored < count {
+		in.create(c, from+stored, count-stored)
 	}
 	return err
 }
@@ -148,6 +163,7 @@ func (in *inquiry) addTemplates(ctx context.Context, w *workload.Workload, gaine
 }
 
 func (in *inquiry) ask(ctx context.Context, responder claims.Responder, caller authenticationv1.UserInfo) error {
+	in.questions = append(in.freed, in.questions...)
 	set := &reviewv1.ClaimSetReview{ObjectMeta: metav1.ObjectMeta{Namespace: in.namespace}}
 	for i := range in.questions {
 		set.Spec.Items = append(set.Spec.Items, claims.Item(&in.questions[i].Question))
@@ -155,10 +171,12 @@ func (in *inquiry) ask(ctx context.Context, responder claims.Responder, caller a
 	if err := responder.Respond(ctx, caller, claims.SetReview, set); err != nil {
 		return err
 	}
+	warnedOf := sets.New[*workload.Claim]()
 	for i, q := range in.questions {
 		answer := claims.AnswerOfItem(set.Status.Items[i])
-		if text := answer.Warning(); text != "" && (answer.Allowed || !q.exists) {
-			in.warnings = append(in.warnings, fmt.Sprintf("%s %.253q %s", kinds.Of(q.Object).Name, q.nameOf(answer.Passed), text))
+		if text := answer.Warning(); text != "" && (answer.Allowed || !q.exists) && !q.Freed && !warnedOf.Has(q.of) {
+			warnedOf.Insert(q.of)
+			in.warnings = append(in.warnings, fmt.Sprintf("%s %.253q %s", kinds.Of(q.Object).Name, q.of.NameOf(q.from+answer.Passed), text))
 		}
 	}
 	return nil

@@ -122,3 +122,11 @@ func (w *webhooks) report(s stage, r *request, a *answer, failure error) {
 		})
 	}
 }
+
+// answerToProbe lets `kubectl claimcheck doctor` see that the webhook was called, whatever its verdict.
+func answerToProbe(s stage, r *request) []string {
+	if _, isProbe := r.Object.GetAnnotations()[reviewv1.ProbeAnnotation]; isProbe && r.DryRun {
+		return []string{reviewv1.ProbeAnswer(s.name)}
+	}
+	return nil
+}

@@ -143,6 +143,7 @@ func (w *webhooks) admit(ctx context.Context, writer http.ResponseWriter, route 
 	a, err := route.decide(ctx, route.stage, r)
 	metrics.Decided(route.stage.name, route.kind.Name, started, a.Reason, err)
 	w.report(route.stage, r, &a, err)
+	a.warnings = append(a.warnings, answerToProbe(route.stage, r)...)
 	return respond(writer, r.UID, route.stage, &a, err)
 }
 

@@ -41,7 +41,7 @@ func (w *webhooks) serveWarning(writer http.ResponseWriter, incoming *http.Reque
 		if err != nil {
 			klog.V(1).InfoS("Cannot forecast a workload's claims", "kind", r.Kind.Kind, "object", klog.KObj(r.Object), "err", err)
 		}
-		return respond(writer, r.UID, warning, &answer{Verdict: allowed, warnings: warnings}, nil)
+		return respond(writer, r.UID, warning, &answer{Verdict: allowed, warnings: append(warnings, answerToProbe(warning, r)...)}, nil)
 	})
 }
 

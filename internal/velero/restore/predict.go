@@ -84,6 +84,10 @@ func (p *Predictor) Judge(ctx context.Context, item Item) Judgement {
 func (p *Predictor) plan(ctx context.Context, item Item) *plan {
 	object := submitted(&p.Options, item.Object)
 	planned := &plan{item: item, Judgement: Judgement{Kind: kinds.Of(object).Name, Namespace: object.GetNamespace(), Name: object.GetName()}}
+	if unserved, err := ask.Unserved(ctx, p.Cluster, object, false); unserved != nil || err != nil {
+		planned.Decision, planned.Err = ptr.Deref(unserved, reviewv1.Decision{}), err
+		return planned
+	}
 	existing, err := p.Cluster.Get(ctx, kinds.Of(object), object.GetNamespace(), object.GetName())
 	if err != nil {
 		planned.Err = fmt.Errorf("cannot tell whether it exists already: %w", err)

@@ -4,6 +4,7 @@ package tenant
 
 import (
 	"encoding/json"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -93,4 +94,9 @@ type CapsuleConfigurationList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 
 	Items []CapsuleConfiguration `json:"items"`
+}
+
+// IsReferenceToOne reports whether an object's owner is a Tenant.
+func IsReferenceToOne(owner metav1.OwnerReference) bool {
+	return owner.Kind == Kind && strings.HasPrefix(owner.APIVersion, SchemeGroupVersion.Group+"/")
 }

@@ -10,16 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Warning is about a rule that is valid, but can never fire.
+// Warning is about a rule that is valid, but cannot do what its author meant.
 type Warning struct {
-	Path  *field.Path
-	Cause string
+	Path *field.Path
+	Text string
 }
 
-func (w Warning) String() string { return fmt.Sprintf("%s can never fire: %s", w.Path, w.Cause) }
+func (w Warning) String() string { return fmt.Sprintf("%s %s", w.Path, w.Text) }
 
 func (s *Spec) warn(path *field.Path, cause string) {
-	s.warnings = append(s.warnings, Warning{path, cause})
+	s.warnings = append(s.warnings, Warning{path, "can never fire: " + cause})
 }
 
 // warnOfHusk is for a rule with nothing in it, which is also what pruning leaves of one.
@@ -61,11 +61,23 @@ func (s *Spec) warnOfBlock(b *Block, tenantName string) {
 	if tenantName != "" && rulesOut(b.NamespaceSelector, map[string]string{Label: tenantName}) {
 		s.warn(b.RulePath().Child(keyNamespaceSelector), "it selects only namespaces outside this Tenant")
 	}
+	if s.isLimitWrittenAsAllow(b) {
+		s.warnings = append(s.warnings, Warning{b.Path, "limits nothing by itself: where its conditions are false it does not apply, and every class passes; write a limit as a deny rule"})
+	}
 	for i, condition := range b.Conditions {
 		if strings.TrimSpace(condition.Expression) == "false" {
 			s.warn(b.Path, fmt.Sprintf("condition %d is always false", i))
 		}
 	}
+}
+
+// isLimitWrittenAsAllow is true for an allow rule on classes whose conditions look at the claim, if
+// nothing beside it would refuse the claims that do not meet them.
+func (s *Spec) isLimitWrittenAsAllow(b *Block) bool {
+	looksAtClaim := slices.ContainsFunc(b.Conditions, func(c Condition) bool { return strings.Contains(c.Expression, "claim.") })
+	return b.Action == ActionAllow && b.Topic.listsClasses() && looksAtClaim && !slices.ContainsFunc(s.Blocks, func(other Block) bool {
+		return other.Topic == b.Topic && other.Action != ActionAudit && len(other.Conditions) == 0
+	})
 }
 
 // rulesOut reports whether the selector's terms on the tenant label fail for these labels. A term

@@ -28,13 +28,17 @@ spec:
   pods:
     # Which steps run at the same time cannot be told, so only policy judges their claims.
     - forEach: variables.specs.map(spec, [spec] + spec.?templates.orValue([])).flatten()
-      when: has(item.volumes) || has(item.resourceClaims) || [?item.?container, ?item.?script].exists(step, has(step.resources))
+      when: >-
+        ['volumes', 'resourceClaims', 'containerSet', 'sidecars', 'initContainers'].exists(key, key in item) ||
+        [?item.?container, ?item.?script].exists(step, has(step.resources))
       name: variables.run + '-xxxxx'
       replicas: "0"
       fields:
         spec.volumes: item.?volumes
         spec.resourceClaims: item.?resourceClaims
-        spec.containers: "[?item.?container, ?item.?script].map(step, {'resources': step.?resources.orValue({})})"
+        spec.containers: >-
+          ([?item.?container, ?item.?script] + item.?containerSet.?containers.orValue([]) + item.?sidecars.orValue([]) + item.?initContainers.orValue([])).
+          map(step, {'resources': step.?resources.orValue({})})
   unforeseen:
     - when: object.kind == 'ClusterWorkflowTemplate' && has(object.spec.volumeClaimTemplates)
       message: it is in no namespace, so its claims are judged only with a Workflow that uses it
@@ -42,7 +46,21 @@ spec:
         variables.specs.exists(spec, spec.?templates.orValue([]).exists(step,
         step.?resource.?action.orValue('') in ['create', 'apply'] && step.resource.?manifest.orValue('').contains('Claim')))
       message: a step creates an object that seems to claim something
+    - when: >-
+        variables.specs.exists(spec, ([spec] + spec.?templates.orValue([])).exists(step,
+        ['Claim', 'ephemeral', '/'].exists(word, step.?podSpecPatch.orValue('').contains(word))))
+      message: a podSpecPatch seems to ask for storage or devices
 tests:
+  - name: a container set
+    object:
+      apiVersion: argoproj.io/v1alpha1
+      kind: Workflow
+      metadata: {name: train}
+      spec:
+        volumeClaimTemplates: [{metadata: {name: a, annotations: {volume.beta.kubernetes.io/storage-class: "{{workflow.parameters.class}}"}}, spec: {}}]
+        templates: [{name: a, volumes: [{name: tmp, ephemeral: {volumeClaimTemplate: {spec: {}}}}], containerSet: {containers: [{resources: {limits: {deviceclass.resource.kubernetes.io/gpu: 1}}}]}}]
+    claims: [{names: [train-xxxxx-tmp], replicas: 0}, {names: [train-xxxxx-extended-resources-xxxxx], replicas: 0}]
+    unforeseen: true
   - name: a template's claims
     object:
       apiVersion: argoproj.io/v1alpha1

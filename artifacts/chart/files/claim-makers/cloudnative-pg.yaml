@@ -6,10 +6,13 @@ spec:
   creator: system:serviceaccount:cnpg-system:cnpg-manager
   variables:
     - {name: instances, expression: "object.spec.?instances.orValue(1)"}
+    # An instance that has been replaced leaves a gap in the numbers.
+    - {name: serials, expression: "stored.?status.?instanceNames.orValue([]).map(name, int(name.substring(name.lastIndexOf('-') + 1)))"}
+    - {name: offset, expression: "([0] + variables.serials).max() + 1 - size(variables.serials)"}
   claims:
     - &data
       forEach: "[{'storage': object.spec.?storage.orValue({})}]"
-      name: object.metadata.name + '-' + string(replica + 1)
+      name: object.metadata.name + '-' + string(variables.serials[?replica].orValue(variables.offset + replica))
       replicas: variables.instances
       resized: item.storage.?resizeInUseVolumes.orValue(true)
       fields:
@@ -20,14 +23,14 @@ spec:
         spec.resources.requests.storage: item.storage.?size
     - <<: *data
       forEach: "[?object.spec.?walStorage].map(storage, {'storage': storage})"
-      name: object.metadata.name + '-' + string(replica + 1) + '-wal'
+      name: object.metadata.name + '-' + string(variables.serials[?replica].orValue(variables.offset + replica)) + '-wal'
     - <<: *data
       forEach: object.spec.?tablespaces.orValue([])
       name: >-
-        object.metadata.name + '-' + string(replica + 1) + '-tbs-' +
+        object.metadata.name + '-' + string(variables.serials[?replica].orValue(variables.offset + replica)) + '-tbs-' +
         (item.name.startsWith('_') ? '1' + item.name.substring(1) : item.name).replace('$', '-').replace('_', '-').lowerAscii()
   pods:
-    - name: object.metadata.name + '-' + string(replica + 1)
+    - name: object.metadata.name + '-' + string(variables.serials[?replica].orValue(variables.offset + replica))
       replicas: variables.instances
       fields:
         spec.volumes: "[?object.spec.?ephemeralVolumeSource].map(source, {'name': dyn('scratch-data'), 'ephemeral': source})"
@@ -53,3 +56,7 @@ tests:
         spec: {accessModes: [ReadWriteOncePod], resources: {requests: {storage: 1Gi}}}
       - names: [pg-1-tbs-1cold-data-, pg-2-tbs-1cold-data-]
       - names: [pg-1-scratch-data, pg-2-scratch-data]
+  - name: an instance that has been replaced
+    object: {apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: pg}, spec: {instances: 3, storage: {size: 1Gi}}}
+    others: [{apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: pg}, spec: {}, status: {instanceNames: [pg-2, pg-4]}}]
+    claims: [{names: [pg-2, pg-4, pg-5]}]

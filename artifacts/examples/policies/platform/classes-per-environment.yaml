@@ -1,11 +1,12 @@
 # Development may use two classes and production three, and each has its own default.
+# A namespace without the label counts as development, so that none escapes.
 apiVersion: policy.claimcheck.dev/v1alpha1
 kind: ClaimPolicy
 metadata: {name: classes-per-environment}
 spec:
   tenantSelector: {}
   rules:
-    - namespaceSelector: {matchLabels: {env: dev}}
+    - namespaceSelector: {matchExpressions: [{key: env, operator: NotIn, values: [prod]}]}
       mutate: [{storage: {class: standard}}]
       enforce:
         action: allow

@@ -5,7 +5,7 @@ spec:
   tenantSelector: {}
   order: 10
   rules:
-    - namespaceSelector: {matchLabels: {env: dev}}
+    - namespaceSelector: {matchExpressions: [{key: env, operator: NotIn, values: [prod]}]}
       enforce:
         action: deny
         message: Development gets no ReadWriteMany volumes.

@@ -14,6 +14,10 @@ cases:
     namespace: web-dev
     claim: {spec: {storageClassName: replicated}}
     expect: {reason: StorageClassNotAllowed}
+  - name: nor may a namespace without the label
+    namespace: ml
+    claim: {spec: {storageClassName: replicated}}
+    expect: {reason: StorageClassNotAllowed}
   - name: up to the cap
     namespace: web-prod
     claim: {spec: {storageClassName: fast, resources: {requests: {storage: 100Gi}}}}

@@ -171,6 +171,8 @@ const (
 	ReasonNamespaceTerminating Reason = "NamespaceTerminating"
 	ReasonResizeForbidden      Reason = "ResizeForbidden"
 	ReasonInvalid              Reason = "Invalid"
+	// ReasonNotServed is the plugin's, for a claim whose API the cluster lacks.
+	ReasonNotServed Reason = "NotServed"
 	// ReasonRefusedByCluster is the plugin's, for a server-side dry run, and never a review's.
 	ReasonRefusedByCluster Reason = "RefusedByCluster"
 )

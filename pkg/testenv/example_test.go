@@ -3,7 +3,6 @@ package testenv_test
 import (
 	"context"
 	"fmt"
-	"os"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +11,21 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/generated/clientset"
 	"github.com/claimcheck/claimcheck/pkg/testenv"
 )
+
+const cluster = `
+{apiVersion: capsule.clastix.io/v1beta2, kind: Tenant, metadata: {name: solar}, spec: {}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {capsule.clastix.io/tenant: solar}}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: pv-16, labels: {capsule.clastix.io/tenant: solar}}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], csi: {driver: example.com, volumeHandle: disk-16}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: pv-17, labels: {capsule.clastix.io/tenant: wind}}
+spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], csi: {driver: example.com, volumeHandle: disk-17}}`
 
 // Start claimcheck, and ask a review with the typed clientset.
 func Example() {
@@ -24,9 +38,7 @@ func Example() {
 	env := &testenv.Environment{}
 	defer func() { check(env.Stop()) }()
 	check(env.Start(ctx))
-	cluster, err := os.ReadFile("../../artifacts/examples/cluster.yaml")
-	check(err)
-	check(env.Apply(ctx, string(cluster)))
+	check(env.Apply(ctx, cluster))
 
 	reviews := clientset.NewForConfigOrDie(env.Config).ReviewV1alpha1().StorageAccessReviews("shop")
 	for _, volume := range []string{"pv-16", "pv-17"} {

@@ -16,7 +16,7 @@ func (e *Environment) readVersion(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("running kube-apiserver: %w", err)
 	}
-	parsed, err := version.ParseGeneric(strings.TrimPrefix(string(output), "Kubernetes "))
+	parsed, err := version.ParseGeneric(strings.TrimSpace(strings.TrimPrefix(string(output), "Kubernetes ")))
 	if err != nil {
 		return err
 	}

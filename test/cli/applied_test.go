@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/claimcheck/claimcheck/test/kit"
@@ -86,7 +87,10 @@ func TestAnOwnerWhoLeavesTheSpecLeavesTheStatus(t *testing.T) {
 	s.Admin().Run("kubectl", "patch", "tenant", s.Text("solar@"), "--subresource=status", "--type=merge", "-p",
 		`{"status":{"owners":[{"kind":"User","name":"alice"},{"kind":"Group","name":"system:serviceaccounts"}]}}`)
 	s.Tenant("solar@", "owners: [{kind: User, name: alice}]\n"+rules)
-	expect(s, bothWays(s, "diff", "--for", "alice", "-f", file(s, s.TenantManifest("solar@", rules))), map[string]string{"gpu": "DeviceClassDeniedByRule"})
+	results := bothWays(s, "diff", "--for", "alice", "-f", file(s, s.TenantManifest("solar@", rules)))
+	// A changed audience also counts as widening, for whatever classes other tests have left.
+	results = slices.DeleteFunc(results, func(result kit.Result) bool { return result.Outcome == "widened" })
+	expect(s, results, map[string]string{"gpu": "DeviceClassDeniedByRule"})
 }
 
 func TestWhatEachNewPodClaimsAgain(t *testing.T) {

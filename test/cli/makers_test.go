@@ -164,8 +164,9 @@ func TestWhatLooksLikeAClaimIsNeverPassedOver(t *testing.T) {
 
 func TestAWarningForAReplicaWhoseClaimWasDeleted(t *testing.T) {
 	s := kit.NewScene(t, env)
-	s.Tenant("solar@", "storageClasses: {allowed: [old]}", "shop@")
-	s.Create(s.Claim("shop@/data-db-0", "storageClassName: old"), s.Claim("shop@/data-db-2", "storageClassName: old"))
+	s.StorageClass("old@", "")
+	s.Tenant("solar@", "storageClasses: {allowed: [old@]}", "shop@")
+	s.Create(s.Claim("shop@/data-db-0", "storageClassName: old@"), s.Claim("shop@/data-db-2", "storageClassName: old@"))
 	output := s.Admin().With(s.Text(statefulSet(3, "1Gi"))).Run("kubectl", "create", "--dry-run=server", "-f", "-")
 	kit.Contains(t, output, `"data-db-1" would be denied`)
 }

@@ -12,19 +12,27 @@ import (
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
-var (
-	env     = &testenv.Environment{ControllerManager: true}
-	cluster = kit.Path("artifacts/examples/cluster.yaml")
-)
+var cluster = kit.Path("artifacts/examples/cluster.yaml")
 
-func TestMain(m *testing.M) { kit.Main(m, env) }
+func glob(t *testing.T, patterns ...string) (pages []string) {
+	for _, pattern := range patterns {
+		found, err := filepath.Glob(kit.Path(pattern))
+		if len(found) == 0 {
+			t.Fatalf("no page is %s: %v", pattern, err)
+		}
+		pages = append(pages, found...)
+	}
+	return pages
+}
+
+func guides(t *testing.T) []string    { return glob(t, "docs/guides/*.md") }
+func reference(t *testing.T) []string { return glob(t, "README.md", "CONTRIBUTING.md", "docs/*.md") }
+func allPages(t *testing.T) []string  { return append(guides(t), reference(t)...) }
 
 // find calls do with the groups of each match in each page.
-func find(t *testing.T, pattern string, do func(page string, groups []string)) {
-	pages, err := filepath.Glob(kit.Path("docs/*.md"))
-	kit.Must(t, err)
+func find(t *testing.T, pages []string, pattern string, do func(page string, groups []string)) {
 	found := false
-	for _, page := range append([]string{kit.Path("README.md"), kit.Path("CONTRIBUTING.md")}, pages...) {
+	for _, page := range pages {
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(kit.Read(t, page), -1) {
 			found = true
 			do(page, match[1:])
@@ -35,15 +43,31 @@ func find(t *testing.T, pattern string, do func(page string, groups []string)) {
 	}
 }
 
-// Each line that starts with "$ " is run on the example cluster, and must print the other lines.
-func TestConsoleBlocks(t *testing.T) {
+func TestTheGuides(t *testing.T) {
+	for _, guide := range guides(t) {
+		t.Run(filepath.Base(guide), func(t *testing.T) { runConsoleBlocks(t, guide) })
+	}
+}
+
+func TestTheReference(t *testing.T) { runConsoleBlocks(t, reference(t)...) }
+
+// runConsoleBlocks runs each line that starts with "$ " on a fresh example cluster. It must print the other lines.
+func runConsoleBlocks(t *testing.T, pages ...string) {
+	env := &testenv.Environment{ControllerManager: true}
+	t.Cleanup(func() { kit.Must(t, env.Stop()) })
+	kit.Must(t, env.Start(t.Context()))
 	shell := kit.Shell{T: t, Kubeconfig: env.Kubeconfig, Dir: kit.Path("."), Env: []string{"TMPDIR=" + t.TempDir()}}
 	shell.Run("kubectl", "apply", "-f", cluster)
-	kit.Eventually(t, func() error {
-		output, _ := shell.Try("kubectl", "auth", "can-i", "--as", "alice", "-n", "warehouse", "create", "storageaccessreviews")
-		return kit.Find(output, "yes")
-	})
-	find(t, "(?s)```console\n(.*?)```", func(page string, groups []string) {
+	for _, resource := range []string{"storageaccessreviews", "persistentvolumeclaims", "resourceclaimtemplates"} {
+		kit.Eventually(t, func() error {
+			output, _ := shell.Try("kubectl", "auth", "can-i", "--as", "alice", "-n", "warehouse", "create", resource)
+			return kit.Find(output, "yes")
+		})
+	}
+	shell.Run("kubectl", "wait", "-n", "warehouse", "quota/storage", "--for=jsonpath={.status.used}", "--timeout=90s")
+	shell.Run("kubectl", "wait", "pv", "--all", "--for=jsonpath={.status.phase}=Available", "--timeout=90s")
+
+	find(t, pages, "(?s)```console\n(.*?)```", func(page string, groups []string) {
 		var got string
 		for line := range strings.Lines(groups[0]) {
 			if command, ok := strings.CutPrefix(line, "$ "); ok {
@@ -58,13 +82,13 @@ func TestConsoleBlocks(t *testing.T) {
 }
 
 func TestPolicyExamples(t *testing.T) {
-	find(t, "```yaml\n([^`]*kind: PolicyTest[^`]*)```", func(_ string, groups []string) {
+	find(t, allPages(t), "```yaml\n([^`]*kind: PolicyTest[^`]*)```", func(_ string, groups []string) {
 		kit.Lacks(t, kit.Shell{T: t}.With(groups[0]).Run("kubectl", "claimcheck", "test", "-", "--state", cluster), "no case reached")
 	})
 }
 
 func TestLinks(t *testing.T) {
-	find(t, `\]\(([^):#]*)#?([^):]*)\)`, func(page string, groups []string) {
+	find(t, allPages(t), `\]\(([^):#]*)#?([^):]*)\)`, func(page string, groups []string) {
 		target := page
 		if groups[0] != "" {
 			target = filepath.Join(filepath.Dir(page), groups[0])

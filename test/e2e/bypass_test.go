@@ -43,6 +43,7 @@ func TestOtherWaysToCreate(t *testing.T) {
 	claim.Status.Phase = corev1.ClaimBound
 	s.As("alice").Create(claim).Is(reviewv1.ReasonCrossTenantVolume)
 
+	s.Needs(33)
 	kit.Contains(t, s.Admin().With(s.Text(`
 apiVersion: resource.k8s.io/v1beta1
 kind: ResourceClaim

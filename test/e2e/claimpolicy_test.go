@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/test/kit"
@@ -35,8 +36,7 @@ func TestAPolicyIsValidatedAndCountsItsTenants(t *testing.T) {
 func TestAPolicyJudgesWhatABoundClaimBuys(t *testing.T) {
 	s := newScene(t)
 	s.Tenant("solar@", "{}", "shop@")
-	s.Create(&storagev1.StorageClass{ObjectMeta: s.Meta("disk@", ""), Provisioner: kit.Provisioner, AllowVolumeExpansion: new(true)},
-		&storagev1.VolumeAttributesClass{ObjectMeta: s.Meta("turbo@", "tier=gold"), DriverName: kit.Provisioner, Parameters: map[string]string{"iops": "9000"}})
+	s.Create(&storagev1.StorageClass{ObjectMeta: s.Meta("disk@", ""), Provisioner: kit.Provisioner, AllowVolumeExpansion: new(true)})
 	alice, claim := s.As("alice"), s.Claim("shop@/data", "storageClassName: disk@")
 	alice.Create(claim).Is(kit.Allowed)
 	s.Provision(claim, "pv@")
@@ -50,6 +50,13 @@ func TestAPolicyJudgesWhatABoundClaimBuys(t *testing.T) {
 	}
 	resize("2Gi").Is(kit.Allowed)
 	resize("3Gi").Is(reviewv1.ReasonStorageClassDeniedByRule)
+
+	s.Needs(31)
+	turbo := &storagev1.VolumeAttributesClass{ObjectMeta: s.Meta("turbo@", "tier=gold"), DriverName: kit.Provisioner, Parameters: map[string]string{"iops": "9000"}}
+	if s.Minor < 34 {
+		turbo.TypeMeta = metav1.TypeMeta{APIVersion: "storage.k8s.io/v1beta1", Kind: "VolumeAttributesClass"}
+	}
+	s.Create(turbo)
 	for name, want := range map[string]reviewv1.Reason{"turbo@": reviewv1.ReasonAttributesClassDeniedByRule, "later": reviewv1.ReasonAttributesClassNotFound} {
 		alice.Update(claim, func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeAttributesClassName = new(s.Text(name)) }).Is(want)
 	}

@@ -3,6 +3,9 @@
 package node
 
 import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
@@ -39,6 +42,22 @@ func (n *Node) get(object, jsonPath string) string {
 }
 
 func (n *Node) certificate() string { return n.get("secret/claimcheck", `{.data.tls\.crt}`) }
+
+func (n *Node) servesNewCertificate(address, earlier string) error {
+	newest := n.certificate()
+	if newest == earlier {
+		return errors.New("the certificate has not been replaced")
+	}
+	text, err := base64.StdEncoding.DecodeString(newest)
+	kit.Must(n.T, err)
+	dialer := tls.Dialer{Config: &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "claimcheck." + testenv.Namespace + ".svc"}}
+	dialer.Config.RootCAs.AppendCertsFromPEM(text)
+	connection, err := dialer.DialContext(n.T.Context(), "tcp", address)
+	if err != nil {
+		return err
+	}
+	return connection.Close()
+}
 
 func (n *Node) pods() []corev1.Pod {
 	var pods corev1.PodList
@@ -102,17 +121,13 @@ func TestLifeCycle(t *testing.T) {
 		n.WaitForRollout()
 	})
 	underLoad("certificate rotation", func(n *Node) {
-		n.InstallClaimcheck("--set", "certificates.lifetime=30s")
-		for range 2 {
-			current := n.certificate()
-			kit.Eventually(n.T, func() error {
-				if n.certificate() == current {
-					return errors.New("the certificate has not been replaced")
-				}
-				return nil
-			})
+		// With less than a third of this life left, the present certificate is due.
+		before := n.certificate()
+		n.InstallClaimcheck("--set", "certificates.lifetime=8760h")
+		for _, pod := range n.pods() {
+			address := n.forward(pod.Status.PodIP + ":9443")
+			kit.Eventually(n.T, func() error { return n.servesNewCertificate(address, before) })
 		}
-		n.InstallClaimcheck("--set", "certificates.lifetime=2160h")
 	})
 	step("a killed Pod", func(n *Node) {
 		load, victim := n.StartLoad(true), n.pods()[0]

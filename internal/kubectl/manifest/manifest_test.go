@@ -45,21 +45,26 @@ func TestForms(t *testing.T) {
 	}
 	item := "- " + strings.ReplaceAll(strings.TrimSpace(claimYAML), "\n", "\n  ") + "\n"
 	for name, test := range map[string]struct{ text, want string }{
-		"nothing":          {"", ""},
-		"comments between": {"# one\n---\n\n--- # two\n# three\n" + claimYAML + "...\n---\n" + claimYAML + "---", "a@6 | a@14"},
-		"CRLF":             {strings.ReplaceAll("---\n"+claimYAML+"---\n"+claimYAML, "\n", "\r\n"), "a@2 | a@9"},
-		"CR":               {strings.ReplaceAll("# one\n"+claimYAML+"---\n"+claimYAML, "\n", "\r"), "a@2 | a@9"},
-		"a BOM":            {"\ufeff" + claimYAML, "a@1"},
-		"UTF-16":           {utf16, "a@1"},
-		"a directive":      {"%YAML 1.1\n---\n" + claimYAML, "a@3"},
-		"flow style":       {"--- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}}", "a@1"},
-		"a JSON stream":    {"\n" + claimJSON + "\n\n\t" + claimJSON, "a@2 | a@4"},
-		"a List":           {"apiVersion: v1\nitems:\n" + item + item + "kind: List\n", "a@3 | a@9"},
-		"an empty List":    {"{apiVersion: v1, kind: List, items: null}", ""},
-		"a typed list":     {"{\"apiVersion\":\"v1\",\"kind\":\"PersistentVolumeClaimList\",\"items\":[\n\t{\"metadata\":{\"name\":\"a\"}}]}", "a@2"},
-		"a newer status":   {claimYAML + "status: {phase: Bound, future: 1}", "a@1"},
-		"a merge override": {"base: 1\n---\napiVersion: v1\nkind: Namespace\nmetadata: {name: a, labels: &l {x: 2024-01-01}, annotations: {<<: *l, x: b}}", "a@3"},
-		"other kinds":      {"apiVersion: example.com/v1\nkind: Job\nspec: {a: 1, a: 2}\n---\nreplicas: 3", ""},
+		"nothing":           {"", ""},
+		"comments between":  {"# one\n---\n\n--- # two\n# three\n" + claimYAML + "...\n---\n" + claimYAML + "---", "a@6 | a@14"},
+		"CRLF":              {strings.ReplaceAll("---\n"+claimYAML+"---\n"+claimYAML, "\n", "\r\n"), "a@2 | a@9"},
+		"CR":                {strings.ReplaceAll("# one\n"+claimYAML+"---\n"+claimYAML, "\n", "\r"), "a@2 | a@9"},
+		"a BOM":             {"\ufeff" + claimYAML, "a@1"},
+		"UTF-16":            {utf16, "a@1"},
+		"a directive":       {"%YAML 1.1\n---\n" + claimYAML, "a@3"},
+		"flow style":        {"--- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}}", "a@1"},
+		"a JSON stream":     {"\n" + claimJSON + "\n\n\t" + claimJSON, "a@2 | a@4"},
+		"a List":            {"apiVersion: v1\nitems:\n" + item + item + "kind: List\n", "a@3 | a@9"},
+		"a List's comment":  {"apiVersion: v1\nitems:\n" + item + "# two\n" + item + "kind: List\n", "a@3 | a@10"},
+		"a List's alias":    {"apiVersion: v1\nkind: List\nitems:\n- &a {kind: Namespace, metadata: {name: a}}\n- *a\n", "a@4 | a@5"},
+		"a dash in quotes":  {"apiVersion: v1\nkind: List\nitems:\n- {kind: Namespace, metadata: {name: \"a\n- b\"}}\n", "a - b@4"},
+		"items of no List":  {"apiVersion: example.com/v1\nkind: Basket\nitems:\n" + item, ""},
+		"a typed YAML list": {"apiVersion: v1\nkind: NamespaceList\nitems:\n- metadata: {name: a}\n\n- metadata:\n    name: b", "a@4 | b@6"},
+		"an empty List":     {"{apiVersion: v1, kind: List, items: null}", ""},
+		"a typed list":      {"{\"apiVersion\":\"v1\",\"kind\":\"PersistentVolumeClaimList\",\"items\":[\n\t{\"metadata\":{\"name\":\"a\"}}]}", "a@2"},
+		"a newer status":    {claimYAML + "status: {phase: Bound, future: 1}", "a@1"},
+		"a merge override":  {"base: 1\n---\napiVersion: v1\nkind: Namespace\nmetadata: {name: a, labels: &l {x: 2024-01-01}, annotations: {<<: *l, x: b}}", "a@3"},
+		"other kinds":       {"apiVersion: example.com/v1\nkind: Job\nspec: {a: 1, a: 2}\n---\nreplicas: 3", ""},
 
 		"a misspelt field":      {"---\n" + strings.Replace(claimYAML, "volumeName", "volumename", 1), `stdin:7: unknown field "spec.volumename"`},
 		"one in a List":         {"apiVersion: v1\nkind: List\nitems:\n" + item + strings.Replace(item, "volumeName", "x", 1), `a@4 | stdin:15: unknown field "spec.x"`},
@@ -81,6 +86,14 @@ func TestForms(t *testing.T) {
 		if got := summarise(test.text); got != test.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, test.want)
 		}
+	}
+}
+
+func TestADumpIsReadItemByItem(t *testing.T) {
+	item := "- " + strings.ReplaceAll(strings.TrimSpace(claimYAML), "\n", "\n  ") + "\n"
+	dump := "apiVersion: v1\nitems:\n" + strings.Repeat(item, 3) + "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
+	if pieces := cutLists(split([]byte(dump))); len(pieces) != 3 {
+		t.Errorf("the parser gets it in %d pieces", len(pieces))
 	}
 }
 

@@ -1,11 +1,8 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -42,15 +39,6 @@ type Document struct {
 	repeatedKey *Problem
 }
 
-// chunk is the text of one YAML document or JSON value.
-type chunk struct {
-	text        []byte
-	linesBefore int
-	isJSON      bool
-	// unmeasured is the parser's error for a chunk whose aliases could not be measured.
-	unmeasured error
-}
-
 // lineEnds are YAML's three.
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
@@ -66,8 +54,19 @@ const (
 
 // Parse returns the objects in a file's text. An empty List counts as one, of a kind that is passed over.
 func Parse(file string, text []byte) ([]*Document, Problems) {
-	chunks := split([]byte(lineEnds.Replace(string(text))))
-	if problem := checkAliases(file, chunks, aliasAllowance+aliasGrowth*len(text)); problem != nil {
+	chunks, aliasBudget := split([]byte(lineEnds.Replace(string(text)))), aliasAllowance+aliasGrowth*len(text)
+	// A YAML parser takes 30 times the size of what it reads at once. So a List is read item by
+	// item, unless the items do not stand alone, as when one has an alias of another.
+	if pieces := cutLists(chunks); len(pieces) > len(chunks) {
+		if documents, problems := parseChunks(file, pieces, aliasBudget); len(problems) == 0 {
+			return documents, nil
+		}
+	}
+	return parseChunks(file, chunks, aliasBudget)
+}
+
+func parseChunks(file string, chunks []chunk, aliasBudget int) ([]*Document, Problems) {
+	if problem := checkAliases(file, chunks, aliasBudget); problem != nil {
 		return nil, Problems{*problem}
 	}
 	documents, problems := make([][]*Document, len(chunks)), make([]Problems, len(chunks))
@@ -101,49 +100,6 @@ func checkAliases(file string, chunks []chunk, budget int) *Problem {
 	return nil
 }
 
-// split cuts a stream of JSON values apart, and anything else at YAML's document markers.
-func split(text []byte) (chunks []chunk) {
-	decoder, start, lines := json.NewDecoder(bytes.NewReader(text)), 0, 0
-	for {
-		var value json.RawMessage
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return chunks
-		} else if err != nil {
-			return splitYAML(text)
-		}
-		end := int(decoder.InputOffset())
-		chunks = append(chunks, chunk{text: text[start:end], linesBefore: lines, isJSON: true})
-		start, lines = end, lines+bytes.Count(text[start:end], []byte("\n"))
-	}
-}
-
-var documentMarker = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
-
-func splitYAML(text []byte) (chunks []chunk) {
-	start, startLine, offset, number := 0, 0, 0, 0
-	for line := range bytes.Lines(text) {
-		if (line[0] == '-' || line[0] == '.') && documentMarker.Match(line) {
-			chunks = append(chunks, chunk{text: text[start:offset], linesBefore: startLine})
-			start, startLine = offset+len("---"), number
-		}
-		offset, number = offset+len(line), number+1
-	}
-	return append(chunks, chunk{text: text[start:], linesBefore: startLine})
-}
-
-// firstLine is that of the first content, or 0 if there is none.
-func (c chunk) firstLine() int {
-	number := c.linesBefore
-	for line := range bytes.Lines(c.text) {
-		number++
-		line = bytes.TrimSpace(line)
-		if len(line) > 0 && line[0] != '#' && line[0] != '%' {
-			return number
-		}
-	}
-	return 0
-}
-
 func (c chunk) parse(file string) ([]*Document, Problems) {
 	d := &Document{File: file, line: c.firstLine(), JSON: c.text, linesBefore: c.linesBefore}
 	if d.line == 0 {
@@ -174,7 +130,7 @@ func (c chunk) parse(file string) ([]*Document, Problems) {
 			}
 		}
 	}
-	return d.flatten(metav1.TypeMeta{}, 0)
+	return d.flatten(c.itemType, 0)
 }
 
 var yamlLine = regexp.MustCompile(`line (\d+):? ?`)

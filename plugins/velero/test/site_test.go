@@ -65,7 +65,7 @@ spec:
 apiVersion: velero.io/v1
 kind: BackupStorageLocation
 metadata: {name: default, namespace: velero}
-spec: {default: true, provider: example.com/folder, objectStorage: {bucket: unused}, config: {root: %q, url: %q}}
+spec: {default: true, provider: velero.io/fs, objectStorage: {bucket: unused}, config: {root: %q, url: %q}}
 ---
 apiVersion: velero.io/v1
 kind: VolumeSnapshotLocation

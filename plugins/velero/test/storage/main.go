@@ -23,7 +23,8 @@ import (
 
 func main() {
 	framework.NewServer().BindFlags(pflag.CommandLine).
-		RegisterObjectStore("example.com/folder", func(logrus.FieldLogger) (any, error) { return &folder{}, nil }).
+		// Velero keeps the data of volumes in a folder only for this provider.
+		RegisterObjectStore("velero.io/fs", func(logrus.FieldLogger) (any, error) { return &folder{}, nil }).
 		RegisterVolumeSnapshotter("example.com/snapshots", func(logrus.FieldLogger) (any, error) { return snapshotter{}, nil }).
 		Serve()
 }

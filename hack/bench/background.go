@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -56,32 +60,33 @@ func (b *bench) memory(ctx context.Context) error {
 	return err
 }
 
-// overload measures the webhook, and its floor, while ten times the reviews that one user may have
-// in flight come straight at the server.
-func (b *bench) overload(ctx context.Context) error {
-	const name, flooders = "webhook, device, in a review flood", 640
-	if !b.wanted.MatchString(name) {
+// idle counts what a replica asks of kube-apiserver while nothing happens.
+func (b *bench) idle(ctx context.Context) error {
+	const period = 30 * time.Second
+	if !b.wanted.MatchString("idle") {
 		return nil
 	}
-	direct, directErr := b.Direct(ctx)
-	measured, rowErr := b.webhookRow(ctx, &deviceScenario)
-	if err := errors.Join(directErr, rowErr); err != nil {
+	admin, err := rest.HTTPClientFor(b.Config)
+	if err != nil {
 		return err
 	}
-	flooding, stop := context.WithCancel(ctx)
-	defer stop()
-	review := caller{direct, fmt.Sprintf("https://127.0.0.1:%d", b.Ports.API)}.review(&volumeScenario, "bench")
-	for range flooders {
-		go func() {
-			for flooding.Err() == nil {
-				// A refused client waits as long as Retry-After asks.
-				if review.do(flooding, &bytes.Buffer{}) != nil {
-					time.Sleep(time.Second)
-				}
-			}
-		}()
+	// All that the server asks goes through the chart's FlowSchema.
+	series := regexp.MustCompile(`(?m)^apiserver_flowcontrol_dispatched_requests_total\{flow_schema="claimcheck"\S* (\S+)$`)
+	metrics := call{client: admin, method: http.MethodGet, url: b.caller.host + "/metrics", status: http.StatusOK}
+	count := func() (float64, error) {
+		var page bytes.Buffer
+		err := metrics.do(ctx, &page)
+		found := series.FindStringSubmatch(page.String())
+		if found == nil {
+			return 0, errors.Join(errors.New("kube-apiserver counts no requests of claimcheck"), err)
+		}
+		return strconv.ParseFloat(found[1], 64)
 	}
-	return compare(ctx, row{name, measured.subjects, measured.floors})
+	before, beforeErr := count()
+	time.Sleep(period)
+	after, afterErr := count()
+	fmt.Printf("an idle replica makes %.2f requests per s\n", (after-before)/period.Seconds())
+	return errors.Join(beforeErr, afterErr)
 }
 
 // labellerBacklog has a namespace with many volumes join a Tenant. The floor patches them directly.

@@ -64,7 +64,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: bench}
 rules:
-- {apiGroups: ["", resource.k8s.io], resources: [persistentvolumeclaims, persistentvolumes, resourceclaims], verbs: [create, get, patch]}
+- {apiGroups: ["", apps, resource.k8s.io], resources: [persistentvolumeclaims, persistentvolumes, resourceclaims, statefulsets], verbs: [create, get, patch]}
 - {apiGroups: [review.claimcheck.dev], resources: ["*"], verbs: [create, inspect]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -119,7 +119,7 @@ func (b *bench) populate(ctx context.Context) (err error) {
 		}
 		fmt.Printf("Leave out the rows with conditions, since %s refuses their Tenant: %.200s\n", b.Config.Host, err)
 	}
-	return inParallel(*tenants, func(n int) (err error) {
+	return inParallel(b.fillers, func(n int) (err error) {
 		err = b.Apply(ctx, filler(n))
 		for i := range 4 {
 			err = errors.Join(err, b.addQuota(ctx, fmt.Sprintf("t%d-%d", n, i)))
@@ -151,6 +151,11 @@ func inParallel(count int, do func(int) error) error {
 func volumeClaim(namespace, volume string) string {
 	return fmt.Sprintf(`{"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{"name":"data","namespace":%q},`+
 		`"spec":{"storageClassName":"bench","volumeName":%q,"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}}}}`, namespace, volume)
+}
+
+// numbered gives a claim a name of its own.
+func numbered(claim string, n int) string {
+	return strings.Replace(claim, `"name":"`, fmt.Sprintf(`"name":"c%d-`, n), 1)
 }
 
 func deviceClaim(namespace, requests string) string {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -25,6 +26,7 @@ type call struct {
 	body                []byte
 	status              int
 	replyMustContain    string
+	warningMustContain  string
 	// claims is the number that a set asks about, and else 0.
 	claims int
 }
@@ -47,6 +49,9 @@ func (c *call) do(ctx context.Context, reply *bytes.Buffer) error {
 	_, err = reply.ReadFrom(response.Body)
 	if err == nil && (response.StatusCode != c.status || !bytes.Contains(reply.Bytes(), []byte(c.replyMustContain))) {
 		err = fmt.Errorf("%s: got %d %.500s; want %d with %q", c.url, response.StatusCode, reply, c.status, c.replyMustContain)
+	}
+	if warning := response.Header.Get("Warning"); err == nil && !strings.Contains(warning, c.warningMustContain) {
+		err = fmt.Errorf("%s: got the warning %q; want one with %q", c.url, warning, c.warningMustContain)
 	}
 	return err
 }
@@ -128,7 +133,7 @@ func compare(ctx context.Context, rows ...row) error {
 	for i, r := range rows {
 		slices.SortFunc(pairs[i], func(a, b pair) int { return cmp.Compare(a.share(), b.share()) })
 		median := pairs[i][rounds/2]
-		fmt.Printf("%-34s %6.3f %9.0f %9.0f %8.2f %8.2f\n", r.name, median.share(),
+		fmt.Printf("%-46s %6.3f %9.0f %9.0f %8.2f %8.2f\n", r.name, median.share(),
 			median.subject.rate(), median.floor.rate(), median.subject.percentile(50), median.subject.percentile(99))
 	}
 	return nil

@@ -27,9 +27,11 @@ var (
 	peers      = flag.String("peers", "", "NAME=KUBECONFIG,...: more clusters on loopback, whose rounds take turns with the first's")
 	tenants    = flag.Int("tenants", 0, "add this many Tenants of 10 rules, with 4 namespaces and 10 volumes each")
 	nodes      = flag.Int("nodes", 1000, "the number of nodes with 8 devices, for the outlooks")
+	items      = flag.Int("items", 10_000, "the size of the plugin's large input")
 	duration   = flag.Duration("duration", time.Second, "the length of one round")
 	only       = flag.String("only", "", "measure only the rows that match this expression")
 	profiles   = flag.String("profiles", "", "write the server's CPU profile of the first rows, and its heap after the last, into this folder")
+	baseline   = flag.String("baseline", "", "the path of another kubectl-claimcheck, whose offline check is timed too")
 	floorDir   = flag.String("serve-floor", "", "be the floor server, and write its address into this folder")
 )
 
@@ -53,10 +55,12 @@ type bench struct {
 	peers  []*bench
 	// suffix follows the name of each row.
 	suffix string
+	// fillers is the number of Tenants that are added to make the cluster large.
+	fillers int
 }
 
 func run(ctx context.Context) (err error) {
-	b := &bench{Environment: &testenv.Environment{}}
+	b := &bench{Environment: &testenv.Environment{}, fillers: *tenants}
 	if b.wanted, err = regexp.Compile(*only); err != nil {
 		return err
 	}
@@ -65,8 +69,8 @@ func run(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.Stop()) }()
 	steps := []func(context.Context) error{
-		b.connectPeers, b.start, b.profiledRequests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory, b.overload, b.labellerBacklog,
-		b.plugin, b.sets, b.outlooks,
+		b.connectPeers, b.start, b.profiledRequests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory,
+		b.idle, b.warnings, b.floods, b.labellerBacklog, b.plugin, b.sets, b.volumeOutlook, b.underAPolicy, b.withKubernetes,
 	}
 	if *kubeconfig != "" {
 		connect := func(ctx context.Context) error { return b.connect(ctx, *kubeconfig) }
@@ -98,7 +102,7 @@ func (b *bench) start(ctx context.Context) (err error) {
 	if err := b.WaitReplica(ctx, b.Server, b.Ports); err != nil {
 		return err
 	}
-	fmt.Printf("ready in %.1f s, with %d more Tenants, %d namespaces and %d volumes\n", time.Since(started).Seconds(), *tenants, 4**tenants, 10**tenants)
+	fmt.Printf("ready in %.1f s, with %d more Tenants, %d namespaces and %d volumes\n", time.Since(started).Seconds(), b.fillers, 4*b.fillers, 10*b.fillers)
 	if err := b.WaitReady(ctx); err != nil {
 		return err
 	}
@@ -114,7 +118,7 @@ func (b *bench) connectPeers(ctx context.Context) error {
 		if path == "" {
 			return fmt.Errorf("-peers: %q is not NAME=KUBECONFIG", entry)
 		}
-		peer := &bench{Environment: &testenv.Environment{}, floor: b.floor, suffix: ": " + name}
+		peer := &bench{Environment: &testenv.Environment{}, floor: b.floor, suffix: ": " + name, fillers: *tenants}
 		if err := peer.connect(ctx, path); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,128 +12,109 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"sigs.k8s.io/yaml"
 )
+
+// command is a command line, and what it must print.
+type command struct {
+	name, line, want string
+	// claims is set for a command that is compared with the floor of dry runs.
+	claims int
+	// input is set to a file with whose size its memory is compared.
+	input string
+}
+
+func (b *bench) commands(size int) []command {
+	const plugin, offline = "kubectl-claimcheck ", " --state state.yaml"
+	// A third of the claims name one volume, and are Stuck. The exit status shows that none is denied.
+	checked, check, online := fmt.Sprintf("\n%d claim", size), plugin+"check --fail-on denied -f ", " --kubeconfig "+b.Kubeconfig
+	list := []command{
+		{name: "check", line: check + "claims.yaml" + offline, want: checked},
+		{name: "check, a List", line: check + "list.yaml" + offline, want: checked},
+		{name: "check, operators", line: check + "operators.yaml" + offline, want: fmt.Sprintf(": %d allowed.", 6*operatorPairs(size))},
+		{name: "check, online", line: check + "dynamic.yaml --server-dry-run=false" + online, want: checked, claims: size},
+		{name: "check, online, dry runs", line: check + "dynamic.yaml" + online, want: checked, claims: size},
+		{name: "classes", line: plugin + "classes -n bench-free --state classes.yaml" + offline, want: fmt.Sprintf(": %d allowed.", size+3)},
+		{name: "volumes", line: plugin + "volumes -n bench --state volumes.yaml" + offline, want: "for namespace bench"},
+		{name: "why", line: plugin + "why -n bench pvc/c0-data --state claims.yaml" + offline, want: "1 claim of"},
+		{name: "audit", line: plugin + "audit --state volumes.yaml" + offline, want: fmt.Sprintf("%d volumes, no faults", size+2)},
+		{name: "diff", line: plugin + "diff -f state.yaml --state claims.yaml" + offline, want: "no verdict changes"},
+		{name: "diff, widening", line: plugin + "diff -f widened.yaml --state classes.yaml" + offline, want: "WIDENED"},
+		{name: "who-can", line: plugin + "who-can volume v0 --state volumes.yaml" + offline, want: "1 allowed"},
+		{name: "test", line: plugin + "test suite.yaml", want: fmt.Sprintf(": %d passed.", size)},
+		{name: "restore", line: plugin + "restore --backup ." + offline, want: fmt.Sprintf(": %d allowed.", (size+1)/2)},
+		{name: "gzip -t of that backup", line: "gzip -t b.tar.gz"},
+		{name: "a dump of five times as many volumes", line: plugin + "classes -n bench --storage-class bench --state dump.yaml" + offline, want: "1 allowed", input: "dump.yaml"},
+	}
+	if *baseline != "" {
+		list = slices.Insert(list, 1, command{name: "check, baseline", line: *baseline + " check -f claims.yaml" + offline, want: checked})
+	}
+	if size == 1 {
+		list = append(list,
+			command{name: "who-can, online", line: plugin + "who-can storageclass bench" + online, want: "allowed"},
+			command{name: "move, online", line: plugin + "move bench --to bench-heavy/data --dry-run" + online, want: "1 move"},
+			command{name: "doctor", line: plugin + "doctor" + online, want: "checks"})
+	}
+	return list
+}
 
 // plugin times each command of kubectl-claimcheck, on small and on large input.
 func (b *bench) plugin(ctx context.Context) error {
 	if !b.wanted.MatchString("plugin") {
 		return nil
 	}
-	fmt.Printf("%-34s %9s %9s\n", "", "ms", "MB, at most")
-	for _, size := range []int{1, 10_000} {
+	fmt.Printf("%-46s %9s %9s\n", "", "ms", "MB, at most")
+	for _, size := range []int{1, *items} {
 		dir := filepath.Join(b.Dir, fmt.Sprint("plugin-", size))
 		if err := writeInput(dir, size); err != nil {
 			return err
 		}
-		restored := (size + 1) / 2
-		// A third of the claims name one volume, and are Stuck. The exit status shows that none is denied.
-		checked, online := fmt.Sprintf("\n%d claim", size), "check --fail-on denied -f claims.yaml --kubeconfig "+b.Kubeconfig
-		for _, command := range []struct {
-			name, line, want string
-		}{
-			{"check", "check --fail-on denied -f claims.yaml --state state.yaml", checked},
-			{"check, a List", "check --fail-on denied -f list.yaml --state state.yaml", checked},
-			{"check, online", online + " --server-dry-run=false", checked},
-			{"check, online, dry runs", online, checked},
-			{"classes", "classes -n bench-free --state state.yaml --state classes.yaml", fmt.Sprintf(": %d allowed.", size+3)},
-			{"audit", "audit --state state.yaml --state volumes.yaml", fmt.Sprintf("%d volumes, no faults", size+2)},
-			{"diff", "diff -f state.yaml --state state.yaml --state claims.yaml", "no verdict changes"},
-			{"test", "test suite.yaml", fmt.Sprintf(": %d passed.", size)},
-			{"restore", "restore --backup . --state state.yaml", fmt.Sprintf(": %d allowed.", restored)},
-		} {
-			if err := timeCommand(ctx, dir, fmt.Sprintf("%s, %d", command.name, size), "kubectl-claimcheck "+command.line, command.want); err != nil {
+		for _, c := range b.commands(size) {
+			elapsed, peak, err := c.measure(ctx, dir)
+			if err != nil {
 				return err
 			}
-		}
-		if err := timeCommand(ctx, dir, "gzip -t of that backup", "gzip -t b.tar.gz", ""); err != nil {
-			return err
+			ratio, err := b.ratio(ctx, &c, dir, elapsed, peak)
+			if err != nil {
+				return err
+			}
+			fmt.Printf("%-46s %9d %9d  %s\n", fmt.Sprintf("%s, %d", c.name, size), elapsed.Milliseconds(), peak/1e6, ratio)
 		}
 	}
 	return nil
 }
 
-func timeCommand(ctx context.Context, dir, name, line, want string) error {
+// measure returns the median time, and the peak memory in bytes.
+func (c *command) measure(ctx context.Context, dir string) (_ time.Duration, peak int64, _ error) {
 	var times []time.Duration
-	var peak int64
 	for range rounds {
-		words := strings.Fields(line)
-		command := exec.CommandContext(ctx, words[0], words[1:]...)
-		command.Dir = dir
+		words := strings.Fields(c.line)
+		process := exec.CommandContext(ctx, words[0], words[1:]...)
+		process.Dir = dir
 		started := time.Now()
-		output, err := command.CombinedOutput()
+		output, err := process.CombinedOutput()
 		times = append(times, time.Since(started))
-		if err != nil || !bytes.Contains(output, []byte(want)) {
-			return errors.Join(fmt.Errorf("%s did not say %q: %s", line, want, output[max(0, len(output)-500):]), err)
+		if err != nil || !bytes.Contains(output, []byte(c.want)) {
+			return 0, 0, errors.Join(fmt.Errorf("%s did not say %q: %s", c.line, c.want, output[max(0, len(output)-500):]), err)
 		}
-		peak = max(peak, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+		// Linux counts kilobytes, and starts from what this process held at the fork.
+		peak = max(peak, process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss*1024)
 	}
 	slices.Sort(times)
-	// Linux counts kilobytes, and starts from what this process held at the fork.
-	fmt.Printf("%-34s %9d %9d\n", name, times[rounds/2].Milliseconds(), peak/1000)
-	return nil
+	return times[rounds/2], peak, nil
 }
 
-func writeInput(dir string, size int) error {
-	var claims, list, classes, volumes, suite strings.Builder
-	list.WriteString("apiVersion: v1\nkind: List\nitems:\n")
-	suite.WriteString("apiVersion: claimcheck.dev/v1alpha1\nkind: PolicyTest\nstate: [state.yaml]\ncases:\n")
-	for i := range size {
-		claim := []string{volumeClaim("bench", ""), volumeClaim("bench", "bench"), deviceClaim("bench-heavy", oneRequest("bench"))}[i%3]
-		text, err := yaml.JSONToYAML([]byte(strings.Replace(claim, `"name":"`, fmt.Sprintf(`"name":"c%d-`, i), 1)))
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(&claims, "---\n%s", text)
-		fmt.Fprintf(&list, "- %s\n", bytes.ReplaceAll(bytes.TrimSpace(text), []byte("\n"), []byte("\n  ")))
-		fmt.Fprintf(&classes, "---\n{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: c%d}}\n", i)
-		fmt.Fprintf(&volumes, volume, fmt.Sprint("v", i), of("bench"), "bench")
-		fmt.Fprintf(&suite, "- {claim: %s, expect: {allowed: true}}\n", claim)
+// ratio is empty for a command that is compared with nothing, and for small input.
+func (b *bench) ratio(ctx context.Context, c *command, dir string, elapsed time.Duration, peak int64) (string, error) {
+	if c.claims > 1 {
+		floor, err := round(ctx, []call{b.caller.dryRun(&dynamicScenario, "bench-free")}, rounds**duration, clients)
+		return fmt.Sprintf("%.2f of the floor of dry runs", float64(c.claims)/elapsed.Seconds()/floor.rate()), err
 	}
-	errs := []error{os.Mkdir(dir, 0o700), writeBackup(filepath.Join(dir, "b.tar.gz"), size)}
-	for name, text := range map[string]string{
-		"state": smallCluster() + heavyTenant(), "claims": claims.String(), "list": list.String(), "classes": classes.String(), "volumes": volumes.String(), "suite": suite.String(),
-	} {
-		errs = append(errs, os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(text), 0o600))
+	if c.input == "" {
+		return "", nil
 	}
-	return errors.Join(errs...)
-}
-
-// writeBackup writes ten objects for each unit of size. One in twenty is a claim, and one its volume.
-func writeBackup(path string, size int) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
+	file, err := os.Stat(filepath.Join(dir, c.input))
+	if err != nil || file.Size() < 1e6 {
+		return "", err
 	}
-	zipped := gzip.NewWriter(file)
-	archive := tar.NewWriter(zipped)
-	add := func(name, content string) {
-		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}))
-		_, writeErr := archive.Write([]byte(content))
-		err = errors.Join(err, writeErr)
-	}
-	add("metadata/version", "1.1.0")
-	random := rand.New(rand.NewPCG(1, 1))
-	for i := range 10 * size {
-		name := fmt.Sprint("o", i/20)
-		var data strings.Builder
-		for key := range 20 {
-			fmt.Fprintf(&data, `"settings.example.com/key-%d":"%x",`, key, random.Uint64())
-		}
-		meta := fmt.Sprintf(`"metadata":{"annotations":{%s"a":"b"},"name":%q`, &data, name)
-		resource, scope, content := "configmaps", "namespaces/bench", `{"apiVersion":"v1","kind":"ConfigMap",`+meta+`}}`
-		switch i % 20 {
-		case 0:
-			resource, content = "persistentvolumeclaims", strings.Replace(volumeClaim("bench", name), `"metadata":{"name":"data"`, meta, 1)
-		case 1:
-			resource, scope = "persistentvolumes", "cluster"
-			content = fmt.Sprintf(`{"apiVersion":"v1","kind":"PersistentVolume",%s},"spec":{"claimRef":{"namespace":"bench","name":%q}}}`, meta, name)
-		default:
-			name = fmt.Sprint("o", i)
-		}
-		add(fmt.Sprintf("resources/%s/%s/%s.json", resource, scope, name), content)
-		add(fmt.Sprintf("resources/%s/v1-preferredversion/%s/%s.json", resource, scope, name), content)
-	}
-	return errors.Join(err, archive.Close(), zipped.Close(), file.Close())
+	return fmt.Sprintf("%.1f times the file's %d MB", float64(peak)/float64(file.Size()), file.Size()/1e6), nil
 }

@@ -38,23 +38,26 @@ type scenario struct {
 func dynamicClaim(namespace string) string    { return volumeClaim(namespace, "") }
 func namedClaim(namespace string) string      { return volumeClaim(namespace, namespace) }
 func allowedDevice(namespace string) string   { return deviceClaim(namespace, oneRequest("bench")) }
+func costlyDevice(namespace string) string    { return deviceClaim(namespace, mostRequests()) }
 func foreignVolume(namespace string) string   { return volumeClaim(namespace, "bench-free") }
 func forbiddenDevice(namespace string) string { return deviceClaim(namespace, oneRequest("other")) }
 
 var (
-	home           = []string{"bench"}
-	volumeScenario = scenario{name: "volume", api: storage, namespaces: home, claim: namedClaim}
-	deviceScenario = scenario{name: "device", api: devices, namespaces: home, claim: allowedDevice}
+	home            = []string{"bench"}
+	dynamicScenario = scenario{name: "dynamic", api: storage, namespaces: home, claim: dynamicClaim}
+	costlyScenario  = scenario{name: "32 x 8 alternatives", api: devices, namespaces: home, claim: costlyDevice}
+	volumeScenario  = scenario{name: "volume", api: storage, namespaces: home, claim: namedClaim}
+	deviceScenario  = scenario{name: "device", api: devices, namespaces: home, claim: allowedDevice}
 )
 
 func scenarios() []scenario {
 	list := []scenario{
-		{name: "dynamic", api: storage, namespaces: home, claim: dynamicClaim},
+		dynamicScenario,
 		volumeScenario,
 		deviceScenario,
 		{name: "denial", api: devices, namespaces: home, denied: true, claim: forbiddenDevice},
 		{name: "16 templated conditions", api: devices, namespaces: []string{"bench-heavy"}, claim: allowedDevice},
-		{name: "32 x 8 alternatives", api: devices, namespaces: home, claim: func(namespace string) string { return deviceClaim(namespace, mostRequests()) }},
+		costlyScenario,
 		{name: "trace", api: devices, namespaces: []string{"bench-heavy"}, claim: allowedDevice, inspection: `"trace":true,`},
 		{name: "assume", api: storage, namespaces: home, claim: namedClaim,
 			inspection: `"assume":{"namespaceLabels":{"a":"b"},"volume":{"metadata":{"name":"bench","labels":{"capsule.clastix.io/tenant":"bench"}}}},`},

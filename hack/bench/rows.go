@@ -21,7 +21,7 @@ var paths = []struct {
 
 // requests measures each scenario on each path, in this cluster and in the peers' in turn.
 func (b *bench) requests(ctx context.Context) error {
-	fmt.Printf("%-34s %6s %9s %9s %8s %8s\n", "", "share", "per s", "floor", "p50 ms", "p99 ms")
+	fmt.Printf("%-46s %6s %9s %9s %8s %8s\n", "", "share", "per s", "floor", "p50 ms", "p99 ms")
 	for _, path := range paths {
 		for _, s := range scenarios() {
 			name := path.name + ", " + s.name

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -29,25 +28,10 @@ type oneReview struct {
 
 // ForOneReview returns a view of the cluster for one review. It reads the volumes at once, since
 // each takes a request to kube-apiserver.
-func ForOneReview(ctx context.Context, cluster Cluster, volumes []string) (Cluster, error) {
-	const concurrency = 16
+func ForOneReview(ctx context.Context, cluster Cluster, volumes []string) (_ Cluster, err error) {
 	r := &oneReview{Cluster: cluster}
-	if len(volumes) < 2 {
-		return r, nil
-	}
-	read := make([]*corev1.PersistentVolume, len(volumes))
-	reading, ctx := errgroup.WithContext(ctx)
-	reading.SetLimit(concurrency)
-	for i, name := range volumes {
-		reading.Go(func() (err error) {
-			read[i], err = cluster.Volume(ctx, name)
-			return err
-		})
-	}
-	err := reading.Wait()
-	r.volumes = make(map[string]*corev1.PersistentVolume, len(volumes))
-	for i, name := range volumes {
-		r.volumes[name] = read[i]
+	if len(volumes) > 1 {
+		r.volumes, err = cluster.NamedVolumes(ctx, volumes)
 	}
 	return r, err
 }

@@ -25,6 +25,8 @@ type Cluster interface {
 	// Knows is false for a kind of which a cluster that is described in files has no object: the
 	// files may have left the kind out.
 	Knows(*kinds.Kind) bool
+	// NamedVolumes is Volume for many names at once. The result has every name, with nil for a missing volume.
+	NamedVolumes(ctx context.Context, names []string) (map[string]*corev1.PersistentVolume, error)
 	Quotas(ctx context.Context, namespace string) ([]*corev1.ResourceQuota, error)
 	LimitRanges(ctx context.Context, namespace string) ([]*corev1.LimitRange, error)
 	// Claims returns the stored claims of one kind.

@@ -15,7 +15,8 @@ import (
 // The caches' budgets, in estimated bytes. Together they leave most of the chart's limit free.
 const (
 	programBudget     = 32 << 20
-	patternBudget     = 16 << 20
+	patternBudget     = 8 << 20
+	matchBudget       = 8 << 20
 	renderingBudget   = 48 << 20
 	assumedBudget     = 16 << 20
 	tenantValueBudget = 16 << 20
@@ -29,6 +30,7 @@ type caches struct {
 	environment     func() (*cel.Env, error)
 	programs        *cache[programKey, *program]
 	patterns        *cache[string, *regexp.Regexp]
+	matched         *cache[matchKey, bool]
 	assumed         *cache[string, *Policy]
 	assumedPolicies *cache[string, *ClaimPolicy]
 	renderings      *cache[renderingKey, rendering]
@@ -40,6 +42,7 @@ func newCaches() *caches {
 		environment:     sync.OnceValues(newEnvironment),
 		programs:        newCache[programKey, *program](programBudget),
 		patterns:        newCache[string, *regexp.Regexp](patternBudget),
+		matched:         newCache[matchKey, bool](matchBudget),
 		assumed:         newCache[string, *Policy](assumedBudget),
 		assumedPolicies: newCache[string, *ClaimPolicy](assumedBudget),
 		renderings:      newCache[renderingKey, rendering](renderingBudget),
@@ -47,7 +50,17 @@ func newCaches() *caches {
 	}
 }
 
-// pattern takes an expression that has passed validation.
+type matchKey struct{ expression, name string }
+
+// matches takes an expression that has passed validation. A result is a hundredth the size of a
+// compiled expression, so those of thousands of Tenants fit where their expressions would not.
+func (c *caches) matches(expression, name string) bool {
+	const entryBytes = 150
+	return c.matched.getOrBuild(matchKey{expression, name}, func() (bool, int) {
+		return c.pattern(expression).MatchString(name), entryBytes + len(expression) + len(name)
+	})
+}
+
 func (c *caches) pattern(expression string) *regexp.Regexp {
 	return c.patterns.getOrBuild(expression, func() (*regexp.Regexp, int) {
 		size, _ := tenant.PatternSize(expression)

@@ -146,7 +146,7 @@ func (v *evaluation) matchesClass(b *block, c class) bool {
 	for i := range b.Classes {
 		entry := &b.Classes[i]
 		if entry.MatchesByName() {
-			named := slices.Contains(entry.Exact, c.name) || entry.Exp != "" && v.caches.pattern(entry.Exp).MatchString(c.name)
+			named := slices.Contains(entry.Exact, c.name) || entry.Exp != "" && v.caches.matches(entry.Exp, c.name)
 			if named != entry.Negate {
 				return true
 			}

@@ -34,7 +34,7 @@ func (l *classList) hasCriteria() bool {
 
 func (l *classList) allowsName(name string, compiled *caches) bool {
 	return name == l.Default || slices.Contains(l.Allowed, name) ||
-		l.AllowedRegex != "" && compiled.pattern(l.AllowedRegex).MatchString(name)
+		l.AllowedRegex != "" && compiled.matches(l.AllowedRegex, name)
 }
 
 func (l *classList) allowsLabels(classLabels map[string]string) bool {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 	"github.com/claimcheck/claimcheck/test/kit"
@@ -32,9 +34,9 @@ const gpuPolicy = `rules:
 // inEveryForm makes the request as a claim and as a template, in both API versions.
 func inEveryForm(s *kit.Scene, caller *kit.Caller, namespace string, classes []string, want reviewv1.Reason) {
 	s.T.Helper()
-	for _, version := range []string{"v1", "v1beta2"} {
-		claim := s.DeviceClaim(namespace+"/"+version, classes...)
-		claim.APIVersion = "resource.k8s.io/" + version
+	for i, version := range []string{s.DeviceAPIVersion(), "resource.k8s.io/v1beta2"} {
+		claim := s.DeviceClaim(fmt.Sprint(namespace, "/form-", i), classes...)
+		claim.APIVersion = version
 		claim.Labels = map[string]string{"tier": "gold"} // The claim's labels satisfy no class selector.
 		caller.Create(kit.TemplateOf(claim.DeepCopy())).Is(want)
 		caller.Create(claim).Is(want)
@@ -159,7 +161,7 @@ func TestChangesAffectOnlyLaterClaims(t *testing.T) {
 	alice.Await(s.DeviceClaim("lab@/new", "gold@"), reviewv1.ReasonDeviceClassNotAllowed)
 	alice.Create(s.DeviceClaim("lab@/new", "gold@")).Is(reviewv1.ReasonDeviceClassNotAllowed)
 	kit.Must(t, s.Patch(existing, `{"metadata":{"labels":{"still":"mine"}}}`))
-	kit.Must(t, s.Client.Delete(t.Context(), existing))
+	kit.Must(t, kit.InOwnVersion(existing, func(sent client.Object) error { return s.Client.Delete(t.Context(), sent) }))
 
 	s.Tenant("solar@", "owners: []")
 	alice.Await(s.DeviceClaim("lab@/new", "gold@"), kit.Allowed)

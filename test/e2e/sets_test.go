@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -63,6 +64,31 @@ func TestASetHoldsAThousandClaimsAsHelmWritesThem(t *testing.T) {
 		answers, _ := caller.ReviewSet(reviewv1.Extent{Complete: true}, questions...)
 		return kit.Find("["+string(answers[998].Reason)+"]"+string(answers[999].Reason), "[]QuotaExceeded")
 	})
+}
+
+// A set that names a good part of all volumes has them listed, in place of read one by one.
+func TestASetOfManyVolumesAgreesWithSingleReviews(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", `rules: [{enforce: {action: allow, conditions: [{expression: "volume.kind == 'PersistentVolume'"}], storage: {volumes: [{selector: {matchLabels: {pool: pool@}}}]}}}]`, "shop@")
+	want := []reviewv1.Reason{kit.Allowed, reviewv1.ReasonCrossTenantVolume, kit.Allowed, reviewv1.ReasonVolumeNotGranted}
+	for i, labels := range []string{kit.Of("solar@"), kit.Of("wind@"), "pool=pool@", ""} {
+		s.Volume(fmt.Sprint("pv-", i, "@"), labels, "elsewhere/other")
+	}
+	questions := make([]claims.Question, 500)
+	for i := range questions {
+		questions[i].Object = s.Claim(fmt.Sprint("shop@/data-", i), fmt.Sprint("volumeName: pv-", i, "@"))
+		if i >= len(want) {
+			want = append(want, reviewv1.ReasonVolumeNotFound)
+		}
+	}
+	alice := s.As("alice")
+	alice.Await(questions[2].Object, kit.Allowed)
+	answers, _ := alice.ReviewSet(reviewv1.Extent{PolicyOnly: true}, questions...)
+	for i := range answers {
+		if answers[i].Reason != want[i] {
+			t.Errorf("claim %d: got %q, want %q", i, answers[i].Reason, want[i])
+		}
+	}
 }
 
 func TestAPartialClaimIsJudgedOnlyForWhatItHas(t *testing.T) {

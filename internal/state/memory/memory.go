@@ -162,6 +162,16 @@ func (v *view) Volume(ctx context.Context, name string) (*corev1.PersistentVolum
 	return get(ctx, name, v.objects.Volumes, v.base, state.Cluster.Volume)
 }
 
+func (v *view) NamedVolumes(ctx context.Context, names []string) (_ map[string]*corev1.PersistentVolume, err error) {
+	volumes := make(map[string]*corev1.PersistentVolume, len(names))
+	for _, name := range names {
+		if volumes[name], err = v.Volume(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return volumes, nil
+}
+
 // withDefaults adds what Kubernetes fills in and a condition can see. Add must not, since a default
 // would override the cluster's value when the volume is laid over it.
 func withDefaults(volume corev1.PersistentVolume) *corev1.PersistentVolume {

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const flooders = 256
+
+// floods measures one Tenant's admission while another floods kube-apiserver. The floor is its p99
+// while as many clients make dry runs outside any Tenant.
+func (b *bench) floods(ctx context.Context) error {
+	const noisy = "bench-heavy"
+	if !b.wanted.MatchString("flood") {
+		return nil
+	}
+	webhook, err := b.webhookRow(ctx, &deviceScenario)
+	if err != nil {
+		return err
+	}
+	probes := [][]call{webhook.subjects, {b.caller.dryRun(&deviceScenario, "bench")}}
+	floor, err := percentilesDuring(ctx, b.caller.dryRun(&deviceScenario, "bench-free"), probes)
+	if err != nil {
+		return err
+	}
+	for _, flood := range []struct {
+		name string
+		call
+	}{
+		{"reviews", b.caller.review(&deviceScenario, noisy)},
+		{"sets", b.caller.set(noisy, "device", func(int) string { return allowedDevice(noisy) })[0]},
+		{"costly claims", b.caller.dryRun(&costlyScenario, noisy)},
+	} {
+		p99, err := percentilesDuring(ctx, flood.call, probes)
+		if err != nil {
+			return fmt.Errorf("in a flood of %s: %w", flood.name, err)
+		}
+		fmt.Printf("p99 in a flood of %-13s: the webhook %.0f ms, %.2f of that in one of dry runs; a dry run %.0f ms, %.2f\n",
+			flood.name, p99[0], p99[0]/floor[0], p99[1], p99[1]/floor[1])
+	}
+	return nil
+}
+
+// percentilesDuring returns the p99 of each probe. A flooder's call may be refused, but no probe's.
+func percentilesDuring(ctx context.Context, flood call, probes [][]call) (p99 []float64, err error) {
+	if err := flood.do(ctx, &bytes.Buffer{}); err != nil {
+		return nil, err
+	}
+	flooding, stop := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer stop()
+	for range flooders {
+		group.Go(func() {
+			for flooding.Err() == nil {
+				// A refused client waits as long as Retry-After asks.
+				if flood.do(flooding, &bytes.Buffer{}) != nil {
+					time.Sleep(time.Second)
+				}
+			}
+		})
+	}
+	time.Sleep(*duration)
+	for _, probe := range probes {
+		measured, roundErr := round(ctx, probe, rounds**duration, clients)
+		if err = errors.Join(err, roundErr); err != nil {
+			return nil, err
+		}
+		p99 = append(p99, measured.percentile(99))
+	}
+	return p99, nil
+}

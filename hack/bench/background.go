@@ -82,6 +82,8 @@ func (b *bench) idle(ctx context.Context) error {
 		}
 		return strconv.ParseFloat(found[1], 64)
 	}
+	// What the last rows and the start have set off ends first.
+	time.Sleep(period)
 	before, beforeErr := count()
 	time.Sleep(period)
 	after, afterErr := count()
@@ -121,15 +123,18 @@ func (b *bench) labellerBacklog(ctx context.Context) error {
 	return err
 }
 
-func (b *bench) profiledRequests(ctx context.Context) error {
-	if *profiles == "" {
-		return b.requests(ctx)
+// profiled runs the steps, and profiles the server if that was asked for.
+func (b *bench) profiled(steps ...step) step {
+	return func(ctx context.Context) error {
+		if *profiles == "" {
+			return inTurn(ctx, steps...)
+		}
+		save := func(name, query string) error {
+			profile, err := b.Page(ctx, b.Ports, "/debug/pprof/"+name+query)
+			return errors.Join(err, os.WriteFile(filepath.Join(*profiles, name+".pprof"), []byte(profile), 0o600))
+		}
+		sampled := make(chan error)
+		go func() { sampled <- save("profile", "?seconds=15") }()
+		return errors.Join(inTurn(ctx, steps...), <-sampled, save("heap", "?gc=1"))
 	}
-	save := func(name, query string) error {
-		profile, err := b.Page(ctx, b.Ports, "/debug/pprof/"+name+query)
-		return errors.Join(err, os.WriteFile(filepath.Join(*profiles, name+".pprof"), []byte(profile), 0o600))
-	}
-	sampled := make(chan error)
-	go func() { sampled <- save("profile", "?seconds=15") }()
-	return errors.Join(b.requests(ctx), <-sampled, save("heap", "?gc=1"))
 }

@@ -12,7 +12,7 @@ import (
 const flooders = 256
 
 // floods measures one Tenant's admission while another floods kube-apiserver. The floor is its p99
-// while as many clients make dry runs outside any Tenant.
+// while as many clients make dry runs of the same claim outside any Tenant.
 func (b *bench) floods(ctx context.Context) error {
 	const noisy = "bench-heavy"
 	if !b.wanted.MatchString("flood") {
@@ -23,20 +23,18 @@ func (b *bench) floods(ctx context.Context) error {
 		return err
 	}
 	probes := [][]call{webhook.subjects, {b.caller.dryRun(&deviceScenario, "bench")}}
-	floor, err := percentilesDuring(ctx, b.caller.dryRun(&deviceScenario, "bench-free"), probes)
-	if err != nil {
-		return err
-	}
 	for _, flood := range []struct {
 		name string
-		call
+		subject call
+		floor *scenario
 	}{
-		{"reviews", b.caller.review(&deviceScenario, noisy)},
-		{"sets", b.caller.set(noisy, "device", func(int) string { return allowedDevice(noisy) })[0]},
-		{"costly claims", b.caller.dryRun(&costlyScenario, noisy)},
+		{"reviews", b.caller.review(&deviceScenario, noisy), &deviceScenario},
+		{"sets", b.caller.set(noisy, "device", func(int) string { return allowedDevice(noisy) })[0], &deviceScenario},
+		{"costly claims", b.caller.dryRun(&costlyScenario, noisy), &costlyScenario},
 	} {
-		p99, err := percentilesDuring(ctx, flood.call, probes)
-		if err != nil {
+		floor, floorErr := percentilesDuring(ctx, b.caller.dryRun(flood.floor, "bench-free"), probes)
+		p99, err := percentilesDuring(ctx, flood.subject, probes)
+		if err := errors.Join(floorErr, err); err != nil {
 			return fmt.Errorf("in a flood of %s: %w", flood.name, err)
 		}
 		fmt.Printf("p99 in a flood of %-13s: the webhook %.0f ms, %.2f of that in one of dry runs; a dry run %.0f ms, %.2f\n",

@@ -30,7 +30,7 @@ var (
 	items      = flag.Int("items", 10_000, "the size of the plugin's large input")
 	duration   = flag.Duration("duration", time.Second, "the length of one round")
 	only       = flag.String("only", "", "measure only the rows that match this expression")
-	profiles   = flag.String("profiles", "", "write the server's CPU profile of the first rows, and its heap after the last, into this folder")
+	profiles   = flag.String("profiles", "", "write the server's CPU profile of the first 15 seconds of rows, and its heap after the last, into this folder")
 	baseline   = flag.String("baseline", "", "the path of another kubectl-claimcheck, whose offline check is timed too")
 	floorDir   = flag.String("serve-floor", "", "be the floor server, and write its address into this folder")
 )
@@ -68,16 +68,22 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.Stop()) }()
-	steps := []func(context.Context) error{
-		b.connectPeers, b.start, b.profiledRequests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory,
-		b.idle, b.warnings, b.floods, b.labellerBacklog, b.plugin, b.sets, b.volumeOutlook, b.underAPolicy, b.withKubernetes,
-	}
 	if *kubeconfig != "" {
 		connect := func(ctx context.Context) error { return b.connect(ctx, *kubeconfig) }
-		steps = []func(context.Context) error{b.connectPeers, connect, b.requests, b.bindingGuard, b.policyChanges}
+		return inTurn(ctx, b.connectPeers, connect, b.requests, b.bindingGuard, b.policyChanges)
 	}
-	for _, step := range steps {
-		if err := step(ctx); err != nil {
+	return inTurn(ctx, b.connectPeers, b.start, b.profiled(
+		b.requests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory, b.idle, b.warnings, b.floods,
+		b.labellerBacklog, b.plugin, b.sets, b.volumeOutlook, b.underAPolicy,
+	), b.withKubernetes)
+}
+
+// step measures some rows, or prepares for them.
+type step func(context.Context) error
+
+func inTurn(ctx context.Context, steps ...step) error {
+	for _, next := range steps {
+		if err := next(ctx); err != nil {
 			return err
 		}
 	}

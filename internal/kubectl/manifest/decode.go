@@ -113,31 +113,30 @@ func Unlocated(located []Located) []engine.Object {
 	return objects
 }
 
-// Objects decodes the documents of known kinds that wanted accepts.
+// Objects decodes the documents of known kinds that wanted accepts. It calls wanted concurrently.
 func Objects(documents []*Document, wanted func(*Document, *kinds.Kind) bool) ([]Located, Problems) {
 	return ObjectsWith(nil, documents, wanted)
 }
 
 // ObjectsWith is Objects, with the custom kinds that may make claims.
-func ObjectsWith(table *makers.Table, documents []*Document, wanted func(*Document, *kinds.Kind) bool) (objects []Located, problems Problems) {
-	for _, d := range documents {
+func ObjectsWith(table *makers.Table, documents []*Document, wanted func(*Document, *kinds.Kind) bool) ([]Located, Problems) {
+	return inParallel(documents, func(d *Document) ([]Located, Problems) {
 		kind, err := d.known()
-		if kind == nil && err == nil && table != nil {
+		if problem, ok := errors.AsType[Problem](err); ok {
+			return nil, Problems{problem}
+		}
+		if kind == nil && table != nil {
 			kind = d.customKind(table)
 		}
-		if problem, ok := errors.AsType[Problem](err); ok {
-			problems = append(problems, problem)
-		}
 		if kind == nil || !wanted(d, kind) {
-			continue
+			return nil, nil
 		}
-		object, failures := d.Object(kind)
-		problems = append(problems, failures...)
-		if len(failures) == 0 {
-			objects = append(objects, Located{object, d})
+		object, problems := d.Object(kind)
+		if len(problems) > 0 {
+			return nil, problems
 		}
-	}
-	return objects, problems
+		return []Located{{object, d}}, nil
+	})
 }
 
 // IsState accepts what describes a cluster, for Objects.

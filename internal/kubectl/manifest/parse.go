@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	yamlv3 "go.yaml.in/yaml/v3"
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
@@ -69,17 +69,23 @@ func parseChunks(file string, chunks []chunk, aliasBudget int) ([]*Document, Pro
 	if problem := checkAliases(file, chunks, aliasBudget); problem != nil {
 		return nil, Problems{*problem}
 	}
-	documents, problems := make([][]*Document, len(chunks)), make([]Problems, len(chunks))
-	var parsing errgroup.Group
-	parsing.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range chunks {
-		parsing.Go(func() error {
-			documents[i], problems[i] = chunks[i].parse(file)
-			return nil
+	return inParallel(chunks, func(c chunk) ([]*Document, Problems) { return c.parse(file) })
+}
+
+// inParallel reads each input on all cores, and joins what comes of them in their order.
+func inParallel[In, Out any](inputs []In, read func(In) ([]Out, Problems)) ([]Out, Problems) {
+	outputs, problems := make([][]Out, len(inputs)), make([]Problems, len(inputs))
+	var next atomic.Int64
+	var reading sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		reading.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(inputs); i = int(next.Add(1)) - 1 {
+				outputs[i], problems[i] = read(inputs[i])
+			}
 		})
 	}
-	_ = parsing.Wait() // Problems are kept by chunk.
-	return slices.Concat(documents...), slices.Concat(problems...)
+	reading.Wait()
+	return slices.Concat(outputs...), slices.Concat(problems...)
 }
 
 // checkAliases refuses a file that a few aliases would blow up. It marks the chunks that it cannot measure.

@@ -101,6 +101,12 @@ func TestMove(t *testing.T) {
 	kit.Contains(t, move(0, "turbines@/data"), "1 done")
 	s.WaitForBound(waiting, "pv@")
 	s.WaitForOwner(volume, "wind@")
+
+	volume = s.Volume("spare@", kit.Of("solar@"), "shop@/never")
+	kit.Contains(t, move(0, "turbines@/later"), "or any other that its Tenant may use")
+	later := s.Claim("turbines@/later", "volumeName: spare@, storageClassName: other")
+	s.Create(later)
+	s.WaitForBound(later, "spare@")
 }
 
 // No labeller runs here, as before claimcheck is installed.

@@ -251,3 +251,10 @@ func TestWhyAWorkloadWaits(t *testing.T) {
 	kit.Contains(t, editor.Expect(2, "kubectl-claimcheck", why("pod/absent")...), `has no Pod "absent"`)
 	kit.Contains(t, editor.Expect(2, "kubectl-claimcheck", why("secret/a")...), "use one of persistentvolumeclaim")
 }
+
+func TestWhyLeavesAStatefulSetsClaimToIt(t *testing.T) {
+	pod := kit.WriteFile(t, "pod.yaml", `{apiVersion: v1, kind: Pod, spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: data-db-0}}]},
+  metadata: {name: db-0, namespace: shop, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: a, controller: true}]}}`)
+	output := kit.Shell{T: t}.Expect(1, "kubectl-claimcheck", "why", "pod/db-0", "-n", "shop", "--state", pod, "--state", kit.Path("artifacts/examples/cluster.yaml"))
+	kit.Contains(t, output, "why statefulset/db")
+}

@@ -109,7 +109,7 @@ func describeFault(volume *corev1.PersistentVolume, audit engine.VolumeAudit) re
 			result.Fix = reserve
 		}
 	case labelled:
-		result.Message, result.Fix = "it has no claimRef, so the binder offers it to other Tenants' claims, and only the binding guard keeps it from them", reserve
+		result.Message, result.Fix = "it has no claimRef, so the binder offers it to other Tenants' claims, and only claimcheck's webhook keeps it from them", reserve
 	case audit.Restricted:
 		result.Message, result.Fix = "it has neither a tenant label nor a claimRef; since a rule selects it or it has been used, "+
 			"the binding guard keeps it from Tenants' claims that have no right to it, but not from claims outside all Tenants", reserve

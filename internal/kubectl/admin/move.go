@@ -53,8 +53,9 @@ func (a *Admin) Move(ctx context.Context, volumeName, namespace, claimName strin
 		}
 	}
 	switch {
+	// The binder does not compare the classes of a claim and the volume that is reserved for it.
 	case claim == nil:
-		what += fmt.Sprintf("; create that claim with volumeName %s, the class %q and at most %s", volume.Name, binder.GetPersistentVolumeClass(volume), state.SizeOf(volume))
+		what += fmt.Sprintf("; create that claim with volumeName %s, at most %s, and the class %q or any other that its Tenant may use", volume.Name, state.SizeOf(volume), binder.GetPersistentVolumeClass(volume))
 	case claim.DeletionTimestamp != nil || cmp.Or(claim.Spec.VolumeName, volume.Name) != volume.Name:
 		return Change{}, fmt.Errorf("the claim %s/%s has another volume, or is being deleted; name a claim that is Pending, or still to be created", namespace, claimName)
 	case !forecast.Fits(moved, claim):

@@ -52,7 +52,7 @@ func (a *Admin) WhoCan(ctx context.Context, kind *kinds.Kind, name string) (*rep
 	}
 	r.Headline = fmt.Sprintf("%s may use %s %s", report.Count(len(r.Results), "namespace of a Tenant", "namespaces of Tenants"), kind.Name, name)
 	if outside > 0 {
-		r.Note("so may %s in no Tenant, where no policy applies", report.Count(outside, "namespace", "namespaces"))
+		r.Note("%s in no Tenant may use it, since no policy applies there", report.Count(outside, "namespace", "namespaces"))
 	}
 	if isVolume {
 		return r, w.noteBinding(ctx, volume, r)

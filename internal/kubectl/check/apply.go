@@ -49,7 +49,7 @@ func (r *run) prepare(ctx context.Context, c claim) *application {
 	a.existing, a.err = r.lookUp(ctx, a)
 	switch {
 	case apierrors.IsForbidden(a.err):
-		a.notes, a.err = append(a.notes, "judged as new, since you may not read whether it exists"), nil
+		a.notes, a.err = append(a.notes, "judged as new, since you may not read whether it exists; if it does, this answer is too strict, and the role view mends that"), nil
 	case a.err != nil:
 		return a
 	case r.PolicyOnly && a.existing != nil && c.Controller == "" && kind.MustBeReplaced(c.Object, a.existing):

@@ -98,7 +98,7 @@ func (r *run) learnPermissions(ctx context.Context, found []claim) (err error) {
 		r.report.Note(`checked against the cluster as it is: counting the input's namespaces, volumes, classes, quotas, policies and Tenants needs the verb "inspect"; %s`, ask.GrantInspect)
 	}
 	if slices.ContainsFunc(found, func(c claim) bool { return c.Controller != "" || kinds.Of(c.Object) == kinds.ResourceClaimTemplate }) {
-		r.report.Note(`the claims that controllers will make were judged as yours: asking as a controller needs the verb "inspect"`)
+		r.report.Note(`the claims that controllers will make were judged as if you made them, which matters only if a rule depends on who asks; asking as a controller needs the verb "inspect"`)
 	}
 	if r.early == nil {
 		r.input = newInput(r.Cluster)

@@ -36,6 +36,9 @@ func (a *Asker) Why(ctx context.Context, kind *kinds.Kind, namespace, name strin
 	if len(n.found) > 0 {
 		err = n.judge(ctx, n.found)
 	}
+	if owner := metav1.GetControllerOf(object); owner != nil && owner.Kind == kinds.StatefulSet.Name {
+		n.referTo(owner.Name)
+	}
 	n.report.Headline = cmp.Or(n.report.CountClaims(), "No claims") + " of " + workload.Describe(object)
 	return n.report, err
 }
@@ -46,6 +49,15 @@ type needs struct {
 	namespace string
 	found     []claim
 	seen      sets.Set[objectKey]
+}
+
+// referTo corrects the advice for the missing claims of a StatefulSet's Pod, which its controller may make.
+func (n *needs) referTo(statefulSet string) {
+	for _, result := range n.report.Results {
+		if result.Outcome == report.Missing {
+			result.Outlook.Message = fmt.Sprintf("it does not exist; `kubectl claimcheck why statefulset/%s` says whether the StatefulSet will make it", statefulSet)
+		}
+	}
 }
 
 func (n *needs) isNew(key objectKey) bool {

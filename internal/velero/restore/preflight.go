@@ -178,7 +178,7 @@ func caveats(b *backup.Backup) (notes []string) {
 		notes = append(notes, "the backup's phase is "+b.Phase)
 	}
 	if b.Volumes == nil {
-		notes = append(notes, "the archive came without its volumeinfo file, so native snapshots and file-system backups were taken for volumes without a snapshot; give the backup's folder")
+		notes = append(notes, "the archive came without its volumeinfo file, so native snapshots and file-system backups were treated as volumes without a snapshot; give the backup's folder")
 	}
 	return append(notes, "not predicted: resource modifiers and policies, other plugins, --existing-resource-policy=update, "+
 		"and the backed-up labels that Velero finally writes onto new volumes")

@@ -5,11 +5,10 @@ package v1alpha1
 import (
 	context "context"
 
-	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	gentype "k8s.io/client-go/gentype"
-
 	reviewv1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	scheme "github.com/claimcheck/claimcheck/pkg/generated/clientset/scheme"
+	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gentype "k8s.io/client-go/gentype"
 )
 
 // ClaimOptionsReviewsGetter has a method to return a ClaimOptionsReviewInterface.

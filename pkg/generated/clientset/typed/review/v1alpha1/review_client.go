@@ -5,10 +5,9 @@ package v1alpha1
 import (
 	http "net/http"
 
-	rest "k8s.io/client-go/rest"
-
 	reviewv1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	scheme "github.com/claimcheck/claimcheck/pkg/generated/clientset/scheme"
+	rest "k8s.io/client-go/rest"
 )
 
 type ReviewV1alpha1Interface interface {

@@ -3,10 +3,9 @@
 package fake
 
 import (
-	gentype "k8s.io/client-go/gentype"
-
 	v1alpha1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	reviewv1alpha1 "github.com/claimcheck/claimcheck/pkg/generated/clientset/typed/review/v1alpha1"
+	gentype "k8s.io/client-go/gentype"
 )
 
 // fakeClaimOptionsReviews implements ClaimOptionsReviewInterface

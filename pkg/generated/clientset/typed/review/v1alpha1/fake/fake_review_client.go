@@ -3,10 +3,9 @@
 package fake
 
 import (
+	v1alpha1 "github.com/claimcheck/claimcheck/pkg/generated/clientset/typed/review/v1alpha1"
 	rest "k8s.io/client-go/rest"
 	testing "k8s.io/client-go/testing"
-
-	v1alpha1 "github.com/claimcheck/claimcheck/pkg/generated/clientset/typed/review/v1alpha1"
 )
 
 type FakeReviewV1alpha1 struct {

@@ -24,9 +24,9 @@ func (b *bench) floods(ctx context.Context) error {
 	}
 	probes := [][]call{webhook.subjects, {b.caller.dryRun(&deviceScenario, "bench")}}
 	for _, flood := range []struct {
-		name string
+		name    string
 		subject call
-		floor *scenario
+		floor   *scenario
 	}{
 		{"reviews", b.caller.review(&deviceScenario, noisy), &deviceScenario},
 		{"sets", b.caller.set(noisy, "device", func(int) string { return allowedDevice(noisy) })[0], &deviceScenario},

@@ -57,6 +57,9 @@ func (b *bench) policyChanges(ctx context.Context) error {
 func (b *bench) memory(ctx context.Context) error {
 	resident, err := b.Metric(ctx, b.Ports, "process_resident_memory_bytes")
 	fmt.Printf("resident memory after the load: %.0f MB\n", resident/1e6)
+	if *profiles != "" {
+		err = errors.Join(err, b.saveProfile(ctx, "heap", "?gc=1"))
+	}
 	return err
 }
 
@@ -129,12 +132,13 @@ func (b *bench) profiled(steps ...step) step {
 		if *profiles == "" {
 			return inTurn(ctx, steps...)
 		}
-		save := func(name, query string) error {
-			profile, err := b.Page(ctx, b.Ports, "/debug/pprof/"+name+query)
-			return errors.Join(err, os.WriteFile(filepath.Join(*profiles, name+".pprof"), []byte(profile), 0o600))
-		}
 		sampled := make(chan error)
-		go func() { sampled <- save("profile", "?seconds=15") }()
-		return errors.Join(inTurn(ctx, steps...), <-sampled, save("heap", "?gc=1"))
+		go func() { sampled <- b.saveProfile(ctx, "profile", "?seconds=15") }()
+		return errors.Join(inTurn(ctx, steps...), <-sampled)
 	}
+}
+
+func (b *bench) saveProfile(ctx context.Context, name, query string) error {
+	profile, err := b.Page(ctx, b.Ports, "/debug/pprof/"+name+query)
+	return errors.Join(err, os.WriteFile(filepath.Join(*profiles, name+".pprof"), []byte(profile), 0o600))
 }

@@ -3,11 +3,15 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 )
 
 func statefulSet(replicas int) string {
@@ -77,5 +81,7 @@ func (b *bench) underAPolicy(ctx context.Context) error {
 		webhook.name, review.name = "webhook, "+s.name+suffix, "review, "+s.name+suffix
 		rows = append(rows, webhook, review)
 	}
-	return compare(ctx, rows...)
+	policy := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: "all"}}
+	policy.SetGroupVersionKind(tenant.PolicyGroupVersion.WithKind(tenant.PolicyKind))
+	return errors.Join(compare(ctx, rows...), b.Client.Delete(ctx, policy))
 }

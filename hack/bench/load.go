@@ -16,6 +16,8 @@ import (
 const (
 	clients = 16
 	rounds  = 3
+	// setClients is lower, since a Tenant's sets take turns and a long queue gets a 429.
+	setClients = 4
 )
 
 // call is a request, and what its reply must be.
@@ -75,7 +77,10 @@ func (s sample) percentile(p int) float64 {
 func round(ctx context.Context, calls []call, length time.Duration, atLeast int) (sample, error) {
 	var next atomic.Int64
 	byClient, started := make([][]time.Duration, clients), time.Now()
-	err := inParallel(clients, func(client int) error {
+	if calls[0].claims > 0 {
+		byClient = byClient[:setClients]
+	}
+	err := inParallel(len(byClient), func(client int) error {
 		var reply bytes.Buffer
 		for {
 			n, begun := int(next.Add(1)), time.Now()

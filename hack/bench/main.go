@@ -30,7 +30,7 @@ var (
 	items      = flag.Int("items", 10_000, "the size of the plugin's large input")
 	duration   = flag.Duration("duration", time.Second, "the length of one round")
 	only       = flag.String("only", "", "measure only the rows that match this expression")
-	profiles   = flag.String("profiles", "", "write the server's CPU profile of the first 15 seconds of rows, and its heap after the last, into this folder")
+	profiles   = flag.String("profiles", "", "write the server's CPU profile of the first 15 seconds of rows, and its heap after the load, into this folder")
 	baseline   = flag.String("baseline", "", "the path of another kubectl-claimcheck, whose offline check is timed too")
 	floorDir   = flag.String("serve-floor", "", "be the floor server, and write its address into this folder")
 )
@@ -74,7 +74,7 @@ func run(ctx context.Context) (err error) {
 	}
 	return inTurn(ctx, b.connectPeers, b.start, b.profiled(
 		b.requests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory, b.idle, b.warnings, b.floods,
-		b.labellerBacklog, b.plugin, b.sets, b.volumeOutlook, b.underAPolicy,
+		b.labellerBacklog, b.plugin, b.sets, b.underAPolicy, b.volumeOutlook,
 	), b.withKubernetes)
 }
 

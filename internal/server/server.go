@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	goruntime "runtime"
+	"runtime/debug"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -50,6 +51,8 @@ func Run(stop context.Context, o *Options) error {
 		// The samples of allocations take megabytes, and nobody could read them.
 		goruntime.MemProfileRate = 0
 	}
+	// The chart passes the container's limit, which must also hold the program's own pages and any overshoot.
+	debug.SetMemoryLimit(debug.SetMemoryLimit(-1) / 10 * 7)
 	config, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig)
 	if err != nil {
 		return err

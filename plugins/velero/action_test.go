@@ -125,6 +125,10 @@ type flaky struct {
 }
 
 func (f *flaky) Review(ctx context.Context, kind claims.Review, review reviewv1.Review) (reviewv1.Review, error) {
+	// The data mover's temporary claim is asked about at the same time, in Velero's namespace.
+	if review.GetNamespace() != "shop" {
+		return f.Cluster.Review(ctx, kind, review)
+	}
 	f.calls++
 	if f.calls <= f.failures {
 		return nil, fmt.Errorf("asking: %w", cmp.Or(f.failure, errors.New("unavailable")))

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -77,6 +78,8 @@ func TestBothAreDown(t *testing.T) {
 	for _, object := range []client.Object{r.Claim("shop@/new", "storageClassName: disk@"), r.DeviceClaim("shop@/new", "ours@")} {
 		kit.Contains(t, fmt.Sprint(r.Client.Create(t.Context(), object)), "failed calling webhook")
 	}
+	// A ClaimPolicy may cap the size.
+	kit.Contains(t, fmt.Sprint(r.Patch(bound, `{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`)), "failed calling webhook")
 	outside := r.Claim("free@/data", "storageClassName: disk@")
 	r.Volume("free@", "", "")
 	r.Create(outside, r.DeviceClaim("free@/gpu", "theirs@"))
@@ -85,10 +88,9 @@ func TestBothAreDown(t *testing.T) {
 	kit.Must(t, errors.Join(
 		r.Patch(r.Namespace("other@", ""), `{"metadata":{"labels":{"a":"b"}}}`),
 		r.Patch(&corev1.Namespace{ObjectMeta: r.Meta("shop@", "")}, `{"metadata":{"annotations":{"a":"b"}}}`),
-		// What attaching and resizing write.
+		// What attaching writes, and the end of a resize.
 		r.Patch(volume, `{"metadata":{"finalizers":["kubernetes.io/pv-protection","external-attacher/disks"]},"spec":{"capacity":{"storage":"2Gi"}}}`),
-		r.Patch(bound, `{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`),
-		r.Client.Status().Update(t.Context(), bound),
+		r.Client.Status().Patch(t.Context(), bound, client.RawPatch(types.MergePatchType, []byte(`{"status":{"capacity":{"storage":"2Gi"}}}`))),
 		r.Patch(devices, `{"metadata":{"finalizers":["resource.kubernetes.io/delete-protection"]}}`),
 		r.Client.Delete(t.Context(), leaving),
 		r.Patch(leaving, `{"metadata":{"finalizers":null}}`),

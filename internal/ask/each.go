@@ -1,6 +1,11 @@
 package ask
 
-import "sync"
+import (
+	"context"
+	"sync"
+
+	"k8s.io/client-go/util/workqueue"
+)
 
 // Progress hears how many of all questions have been answered.
 type Progress func(done, total int)
@@ -10,29 +15,17 @@ const concurrency = 16
 
 // Each answers the items concurrently, and returns the results in their order.
 func Each[Item, Result any](items []Item, progress Progress, answer func(Item) Result) []Result {
-	var (
-		lock          sync.Mutex
-		started, done int
-		working       sync.WaitGroup
-	)
-	results := make([]Result, len(items))
-	next := func(finishedOne bool) int {
-		lock.Lock()
-		defer lock.Unlock()
-		if finishedOne && progress != nil {
+	var lock sync.Mutex
+	results, done := make([]Result, len(items)), 0
+	// Every item must get a result, so only answer itself heeds a cancellation.
+	workqueue.ParallelizeUntil(context.Background(), concurrency, len(items), func(i int) {
+		results[i] = answer(items[i])
+		if progress != nil {
+			lock.Lock()
+			defer lock.Unlock()
 			done++
 			progress(done, len(items))
 		}
-		started++
-		return started - 1
-	}
-	for range concurrency {
-		working.Go(func() {
-			for i := next(false); i < len(items); i = next(true) {
-				results[i] = answer(items[i])
-			}
-		})
-	}
-	working.Wait()
+	})
 	return results
 }

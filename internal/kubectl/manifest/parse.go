@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -10,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
@@ -75,16 +76,9 @@ func parseChunks(file string, chunks []chunk, aliasBudget int) ([]*Document, Pro
 // inParallel reads each input on all cores, and joins what comes of them in their order.
 func inParallel[In, Out any](inputs []In, read func(In) ([]Out, Problems)) ([]Out, Problems) {
 	outputs, problems := make([][]Out, len(inputs)), make([]Problems, len(inputs))
-	var next atomic.Int64
-	var reading sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		reading.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(inputs); i = int(next.Add(1)) - 1 {
-				outputs[i], problems[i] = read(inputs[i])
-			}
-		})
-	}
-	reading.Wait()
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(inputs), func(i int) {
+		outputs[i], problems[i] = read(inputs[i])
+	})
 	return slices.Concat(outputs...), slices.Concat(problems...)
 }
 

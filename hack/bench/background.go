@@ -64,14 +64,22 @@ func (b *bench) memory(ctx context.Context) error {
 }
 
 // idle counts what a replica asks of kube-apiserver while nothing happens.
-func (b *bench) idle(ctx context.Context) error {
-	const period = 30 * time.Second
-	if !b.wanted.MatchString("idle") {
-		return nil
+func (b *bench) idle(when string) step {
+	return func(ctx context.Context) error {
+		if !b.wanted.MatchString("idle") {
+			return nil
+		}
+		rate, err := b.ownRequestRate(ctx)
+		fmt.Printf("an idle replica, %s, makes %.2f requests per s\n", when, rate)
+		return err
 	}
+}
+
+func (b *bench) ownRequestRate(ctx context.Context) (float64, error) {
+	const period = 30 * time.Second
 	admin, err := rest.HTTPClientFor(b.Config)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	// All that the server asks goes through the chart's FlowSchema.
 	series := regexp.MustCompile(`(?m)^apiserver_flowcontrol_dispatched_requests_total\{flow_schema="claimcheck"\S* (\S+)$`)
@@ -90,8 +98,7 @@ func (b *bench) idle(ctx context.Context) error {
 	before, beforeErr := count()
 	time.Sleep(period)
 	after, afterErr := count()
-	fmt.Printf("an idle replica makes %.2f requests per s\n", (after-before)/period.Seconds())
-	return errors.Join(beforeErr, afterErr)
+	return (after - before) / period.Seconds(), errors.Join(beforeErr, afterErr)
 }
 
 // labellerBacklog has a namespace with many volumes join a Tenant. The floor patches them directly.

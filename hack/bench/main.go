@@ -72,8 +72,8 @@ func run(ctx context.Context) (err error) {
 		connect := func(ctx context.Context) error { return b.connect(ctx, *kubeconfig) }
 		return inTurn(ctx, b.connectPeers, connect, b.requests, b.bindingGuard, b.policyChanges)
 	}
-	return inTurn(ctx, b.connectPeers, b.start, b.profiled(
-		b.requests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory, b.idle, b.warnings, b.floods,
+	return inTurn(ctx, b.connectPeers, b.start, b.idle("before any request"), b.firstCalls, b.profiled(
+		b.requests, b.bindingGuard, b.liveRead, b.policyChanges, b.memory, b.idle("just after the load"), b.warnings, b.floods,
 		b.labellerBacklog, b.plugin, b.sets, b.underAPolicy, b.volumeOutlook,
 	), b.withKubernetes)
 }
@@ -109,6 +109,10 @@ func (b *bench) start(ctx context.Context) (err error) {
 		return err
 	}
 	fmt.Printf("ready in %.1f s, with %d more Tenants, %d namespaces and %d volumes\n", time.Since(started).Seconds(), b.fillers, 4*b.fillers, 10*b.fillers)
+	return nil
+}
+
+func (b *bench) firstCalls(ctx context.Context) error {
 	if err := b.WaitReady(ctx); err != nil {
 		return err
 	}

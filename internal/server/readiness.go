@@ -17,7 +17,7 @@ func readinessChecks(stop context.Context, config *genericapiserver.Config, p *p
 		// A stale cache does not make a replica unready: all would go at once, and live reads still work.
 		healthz.NamedCheck("caches", func(*http.Request) error {
 			for _, cache := range p.state.Caches() {
-				if _, filled := cache.Age(); !filled {
+				if !cache.IsFilled() {
 					return fmt.Errorf("%s have not been listed yet", cache.Resource())
 				}
 			}

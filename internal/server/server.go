@@ -115,10 +115,7 @@ func startParts(ctx context.Context, config *rest.Config, o *Options) (*parts, e
 		go p.holder.Run(ctx)
 	}
 	for _, cache := range state.Caches() {
-		metrics.ExportCacheAge(cache.Resource(), func() time.Duration {
-			age, _ := cache.Age()
-			return age
-		})
+		metrics.ExportCacheAge(cache.Resource(), cache.Age)
 	}
 	go state.Run(ctx)
 	go p.monitor.Run(ctx)

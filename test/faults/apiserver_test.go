@@ -204,6 +204,10 @@ func TestQuietCachesStayFresh(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, &testenv.Environment{})
 	replica := r.replicas()[0]
+	// Only caches that requests have read are kept proved.
+	load := r.StartLoad(true)
+	time.Sleep(3 * time.Second)
+	load.End(0)
 	for i, end := 0, time.Now().Add(2*cluster.MaxStaleness); time.Now().Before(end); i++ {
 		r.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("unrelated-", i)}})
 		kit.Must(t, r.Client.List(t.Context(), &corev1.NamespaceList{}))

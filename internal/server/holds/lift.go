@@ -24,7 +24,7 @@ func (h *Holder) reconsider(ctx context.Context, name string) error {
 	if hold == nil {
 		return nil
 	}
-	if _, listed := h.claims.Age(); !listed {
+	if !h.claims.IsFilled() {
 		h.lifts.AddAfter(name, time.Second)
 		return nil
 	}

@@ -58,7 +58,7 @@ func New(state *cluster.State, e *engine.Engine, client rest.Interface) *Writer 
 func (w *Writer) Run(ctx context.Context) { w.loop.Run(ctx, 1) }
 
 func (w *Writer) sync(ctx context.Context, _ struct{}) (err error) {
-	if _, listed := w.state.Tenants.Age(); !listed {
+	if !w.state.Tenants.IsFilled() {
 		w.loop.AddAfter(struct{}{}, pause)
 		return nil
 	}

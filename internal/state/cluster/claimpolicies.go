@@ -32,7 +32,7 @@ func keepClaimPolicy(object engine.Object, cached *engine.ClaimPolicy) *engine.C
 
 // ClaimPolicies asks kube-apiserver if the cache is stale, or the CRD is missing.
 func (s *State) ClaimPolicies(ctx context.Context) (*engine.ClaimPolicies, error) {
-	if s.PolicyCache.proof.isFresh() {
+	if s.PolicyCache.isWantedAndFresh() {
 		return s.CachedClaimPolicies(), nil
 	}
 	live, err := s.PolicyCache.readAllLive(ctx, metav1.NamespaceAll)

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// idleTime is how long a cache that only reviews read outlasts the last of them.
+// idleTime is how long after the last request a cache rests or, if only reviews read it, stops.
 const idleTime = 10 * time.Minute
 
-// demand lets a mirror run only while it is being read, so that a cluster pays nothing for the
-// kinds that nobody asks about.
+// demand knows whether requests read a mirror, so that a cluster pays next to nothing for the kinds
+// that nobody asks about.
 type demand struct {
 	// lastRead is in Unix seconds.
 	lastRead atomic.Int64
@@ -31,21 +31,24 @@ func (d *demand) note() {
 	}
 }
 
-// awaitIdle returns once nothing has been read for the given time, or the context has ended.
-func (d *demand) awaitIdle(ctx context.Context, idle time.Duration) {
-	for {
-		select {
-		case <-d.wake:
-		case <-time.After(idle):
-			return
-		case <-ctx.Done():
-			return
-		}
+// awaitRead reports whether a request has read the mirror within the time.
+func (d *demand) awaitRead(ctx context.Context, within time.Duration) bool {
+	select {
+	case <-d.wake:
+		return true
+	case <-time.After(within):
+		return false
+	case <-ctx.Done():
+		return false
 	}
 }
 
+func (m *Mirror[T]) isResting() bool {
+	return !m.neverRests && time.Since(time.Unix(m.demand.lastRead.Load(), 0)) > idleTime
+}
+
 // followOnDemand fills the mirror at the first read, and empties it when the reads have ended.
-func (m *Mirror[T]) followOnDemand(ctx context.Context, idle time.Duration) {
+func (m *Mirror[T]) followOnDemand(ctx context.Context) {
 	for {
 		select {
 		case <-m.demand.wake:
@@ -55,7 +58,9 @@ func (m *Mirror[T]) followOnDemand(ctx context.Context, idle time.Duration) {
 		wanted, stop := context.WithCancel(ctx)
 		go func() {
 			defer stop()
-			m.demand.awaitIdle(wanted, idle)
+			for m.demand.awaitRead(wanted, idleTime) {
+				continue
+			}
 		}()
 		m.follow(wanted)
 		m.proof.forget()
@@ -63,7 +68,7 @@ func (m *Mirror[T]) followOnDemand(ctx context.Context, idle time.Duration) {
 	}
 }
 
-// isWantedAndFresh starts the mirror if it does not run.
+// isWantedAndFresh starts or wakes the mirror, and reports whether it may answer.
 func (m *Mirror[T]) isWantedAndFresh() bool {
 	defer m.demand.note()
 	return m.proof.isFresh()

@@ -29,6 +29,8 @@ type Mirror[T any] struct {
 	// relist asks for a new list.
 	relist chan struct{}
 	demand *demand
+	// neverRests keeps the cache proved even while no request reads it.
+	neverRests bool
 
 	lock  sync.RWMutex
 	items map[string]*T
@@ -50,8 +52,16 @@ func (m *Mirror[T]) OnChange(listener func(key string, old, current *T)) {
 // Resource implements Cache.
 func (m *Mirror[T]) Resource() string { return m.resource }
 
+// IsFilled implements Cache.
+func (m *Mirror[T]) IsFilled() bool { return !m.proof.provedAt().IsZero() }
+
 // Age implements Cache.
-func (m *Mirror[T]) Age() (time.Duration, bool) { return m.proof.age() }
+func (m *Mirror[T]) Age() time.Duration {
+	if !m.IsFilled() || m.isResting() {
+		return 0
+	}
+	return time.Since(m.proof.provedAt())
+}
 
 // Cached returns the item, however old it is, or nil.
 func (m *Mirror[T]) Cached(key string) *T {
@@ -69,7 +79,7 @@ func (m *Mirror[T]) AllCached() []*T {
 
 // read asks kube-apiserver if the cache is stale or lacks the cluster-scoped object.
 func (m *Mirror[T]) read(ctx context.Context, name string) (*T, error) {
-	if item := m.Cached(name); item != nil && m.proof.isFresh() {
+	if item := m.Cached(name); item != nil && m.isWantedAndFresh() {
 		return item, nil
 	}
 	return m.readLive(ctx, name)
@@ -85,7 +95,7 @@ func (m *Mirror[T]) readLive(ctx context.Context, name string) (*T, error) {
 
 // readAll asks kube-apiserver if the cache is stale.
 func (m *Mirror[T]) readAll(ctx context.Context) ([]*T, error) {
-	if m.proof.isFresh() {
+	if m.isWantedAndFresh() {
 		return m.AllCached(), nil
 	}
 	return m.readAllLive(ctx, metav1.NamespaceAll)

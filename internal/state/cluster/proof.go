@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -15,6 +14,8 @@ const (
 	MaxStaleness = 25 * time.Second
 
 	probeInterval = 15 * time.Second
+	// restingProbeInterval is for a cache that no request reads. It only has to mend a watch that hangs.
+	restingProbeInterval = 5 * time.Minute
 	// deliveryTime is how long a healthy watch may take to bring what a probe has seen.
 	deliveryTime = time.Second
 	// kube-apiserver sends a bookmark two seconds before a watch times out, and else once a minute.
@@ -44,13 +45,10 @@ type probe struct {
 
 func newProof() *proof { return &proof{endWatch: func() {}} }
 
-func (p *proof) age() (age time.Duration, listed bool) {
+func (p *proof) provedAt() time.Time {
 	p.lock.RLock()
 	defer p.lock.RUnlock()
-	if p.currentAt.IsZero() {
-		return 0, false
-	}
-	return time.Since(p.currentAt), true
+	return p.currentAt
 }
 
 func (p *proof) isFresh() bool {
@@ -139,19 +137,16 @@ func (p *proof) hasVersion() bool {
 	return p.version != ""
 }
 
-// run probes until the context ends.
-func (p *proof) run(ctx context.Context, newestVersion func(context.Context) (string, error)) {
-	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
-		if !p.hasVersion() {
-			return
-		}
-		ctx, cancel := context.WithTimeout(ctx, readTimeout)
-		defer cancel()
-		askedAt := time.Now()
-		// A probe that fails proves nothing, so the cache grows old.
-		if version, err := newestVersion(ctx); err == nil {
-			p.expect(probe{version, askedAt})
-			time.AfterFunc(deliveryTime, p.replaceWatchIfBehind)
-		}
-	}, probeInterval)
+// check probes once. A probe that fails proves nothing, so the cache grows old.
+func (p *proof) check(ctx context.Context, newestVersion func(context.Context) (string, error)) {
+	if !p.hasVersion() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	askedAt := time.Now()
+	if version, err := newestVersion(ctx); err == nil {
+		p.expect(probe{version, askedAt})
+		time.AfterFunc(deliveryTime, p.replaceWatchIfBehind)
+	}
 }

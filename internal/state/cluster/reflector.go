@@ -20,7 +20,7 @@ import (
 
 // follow keeps the mirror current until the context ends.
 func (m *Mirror[T]) follow(ctx context.Context) {
-	go m.proof.run(ctx, m.newestVersion)
+	go m.keepProving(ctx)
 	backoff := wait.Backoff{Duration: 800 * time.Millisecond, Cap: 12 * time.Second, Factor: 2, Jitter: 0.25, Steps: 10}
 	nextDelay := backoff.DelayWithReset(clock.RealClock{}, 2*time.Minute)
 	for ctx.Err() == nil {
@@ -49,6 +49,17 @@ func (m *Mirror[T]) listAndWatch(ctx context.Context) error {
 	feed := &feed[T]{mirror: m}
 	listWatch := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: feed.list, WatchFuncWithContext: feed.watch}, feed)
 	return cache.NewReflectorWithOptions(listWatch, &entry[T]{}, feed, cache.ReflectorOptions{Name: m.resource}).ListAndWatchWithContext(ctx)
+}
+
+// keepProving probes until the context ends. A request that finds the cache at rest wakes it, and
+// reads live until the proof is there.
+func (m *Mirror[T]) keepProving(ctx context.Context) {
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		if m.isResting() {
+			m.demand.awaitRead(ctx, restingProbeInterval)
+		}
+		m.proof.check(ctx, m.newestVersion)
+	}, probeInterval)
 }
 
 // distrust has the resource read live until it has been listed again.

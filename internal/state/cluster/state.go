@@ -25,10 +25,12 @@ import (
 // Cache is the copy of one resource.
 type Cache interface {
 	Resource() string
-	// Age is the time since the cache was last proved current, and false if it has never been filled.
-	Age() (time.Duration, bool)
+	// IsFilled reports whether the resource has been listed.
+	IsFilled() bool
+	// Age is the time since the cache was last proved current. It is zero while no request reads the cache.
+	Age() time.Duration
 	follow(context.Context)
-	followOnDemand(ctx context.Context, idle time.Duration)
+	followOnDemand(context.Context)
 }
 
 // State implements state.Cluster.
@@ -67,6 +69,8 @@ func newState(sourceOf func(*kinds.Kind) source) *State {
 	s.Namespaces = addMirror(s, kinds.Namespace, whole[corev1.Namespace])
 	s.Tenants = addMirror(s, kinds.Tenant, keepPolicy)
 	s.followClaimPolicies()
+	// A request may need all of these, and there can be thousands: too many to read live while a cache wakes.
+	s.Tenants.neverRests, s.PolicyCache.neverRests = true, true
 	s.Webhooks = addMirror(s, kinds.ValidatingWebhookConfiguration, keepCapsuleWebhooks)
 	s.storageClasses = addMirror(s, kinds.StorageClass, whole[storagev1.StorageClass])
 	s.deviceClasses = addMirror(s, kinds.DeviceClass, whole[resourcev1.DeviceClass])
@@ -106,7 +110,7 @@ func (s *State) Run(ctx context.Context) {
 	}
 	for _, cache := range s.onDemand {
 		if !slices.Contains(s.caches, cache) {
-			running.Go(func() { cache.followOnDemand(ctx, idleTime) })
+			running.Go(func() { cache.followOnDemand(ctx) })
 		}
 	}
 	running.Wait()
@@ -117,7 +121,7 @@ func (s *State) Caches() []Cache { return s.caches }
 
 // Namespace confirms a cached "no Tenant", since kube-apiserver may see a new label first.
 func (s *State) Namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
-	if cached := s.Namespaces.Cached(name); cached != nil && cached.Labels[tenant.Label] != "" && s.Namespaces.proof.isFresh() {
+	if cached := s.Namespaces.Cached(name); cached != nil && cached.Labels[tenant.Label] != "" && s.Namespaces.isWantedAndFresh() {
 		return cached, nil
 	}
 	return s.Namespaces.readLive(ctx, name)
@@ -172,7 +176,7 @@ func (s *State) AttributesClass(ctx context.Context, name string) (*storagev1.Vo
 func (s *State) DeviceClasses(ctx context.Context, names []string) (map[string]*resourcev1.DeviceClass, error) {
 	classes := make(map[string]*resourcev1.DeviceClass, len(names))
 	var missing []string
-	fresh := s.deviceClasses.proof.isFresh()
+	fresh := s.deviceClasses.isWantedAndFresh()
 	for _, name := range names {
 		if class := s.deviceClasses.Cached(name); class != nil && fresh {
 			classes[name] = class

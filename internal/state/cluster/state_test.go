@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,8 +32,8 @@ type fakeSource struct {
 	object  engine.Object
 	version int
 	// mute makes watches deliver nothing, and still end on time.
-	mute, expired bool
-	gets, lists   int
+	mute, expired       bool
+	gets, lists, probes int
 }
 
 func (f *fakeSource) with(do func()) {
@@ -64,6 +65,7 @@ func (f *fakeSource) list(_ context.Context, _ string, options metav1.ListOption
 	f.with(func() {
 		list.ResourceVersion = strconv.Itoa(f.version)
 		if options.FieldSelector != "" {
+			f.probes++
 			return
 		}
 		f.lists++
@@ -177,6 +179,39 @@ func TestAWatchThatEndsOnTimeProvesNothing(t *testing.T) {
 		time.Sleep(MaxStaleness)
 		if !s.Tenants.proof.isFresh() {
 			t.Error("the cache has not recovered")
+		}
+	})
+}
+
+func TestACacheThatNoRequestReadsRestsAndNeverAnswersUnproved(t *testing.T) {
+	class := func(version string) *storagev1.StorageClass {
+		return &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "fast"}, Provisioner: version}
+	}
+	simulate(t, kinds.StorageClass, class("old"), func(t *testing.T, s *State, f *fakeSource) {
+		expectNew := func(liveReads int) {
+			t.Helper()
+			f.with(func() { f.gets = 0 })
+			read, err := s.StorageClass(t.Context(), "fast")
+			f.with(func() {
+				if err != nil || read.Provisioner != "new" || f.gets != liveReads {
+					t.Errorf("got %v, %v after %d live reads; want %d", read, err, f.gets, liveReads)
+				}
+			})
+		}
+		time.Sleep(time.Hour + time.Minute)
+		f.with(func() {
+			if want := int(time.Hour / restingProbeInterval); f.probes != want || s.storageClasses.Age() != 0 {
+				t.Errorf("%d probes in an hour, want %d; the age is %s", f.probes, want, s.storageClasses.Age())
+			}
+			f.mute = true
+		})
+		f.store(class("new"))
+		expectNew(1)
+		f.with(func() { f.mute = false })
+		time.Sleep(2 * deliveryTime)
+		for range 9 {
+			expectNew(0)
+			time.Sleep(time.Minute)
 		}
 	})
 }

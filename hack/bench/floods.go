@@ -22,7 +22,8 @@ func (b *bench) floods(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	probes := [][]call{webhook.subjects, {b.caller.dryRun(&deviceScenario, "bench")}}
+	// No flood reaches the webhook's floor, so it shows what sharing the machine costs by itself.
+	probes := [][]call{webhook.subjects, {b.caller.dryRun(&deviceScenario, "bench")}, webhook.floors}
 	for _, flood := range []struct {
 		name    string
 		subject call
@@ -37,8 +38,8 @@ func (b *bench) floods(ctx context.Context) error {
 		if err := errors.Join(floorErr, err); err != nil {
 			return fmt.Errorf("in a flood of %s: %w", flood.name, err)
 		}
-		fmt.Printf("p99 in a flood of %-13s: the webhook %.0f ms, %.2f of that in one of dry runs; a dry run %.0f ms, %.2f\n",
-			flood.name, p99[0], p99[0]/floor[0], p99[1], p99[1]/floor[1])
+		fmt.Printf("p99 in a flood of %-13s: the webhook %.0f ms, %.2f of that in one of dry runs; a dry run %.0f ms, %.2f; the floor server %.0f ms, %.2f\n",
+			flood.name, p99[0], p99[0]/floor[0], p99[1], p99[1]/floor[1], p99[2], p99[2]/floor[2])
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	clientrest "k8s.io/client-go/rest"
 
 	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/server/limit"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/registry"
 )
@@ -78,7 +79,7 @@ func newAPIServer(stop context.Context, config *genericapiserver.Config, p *part
 	config.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
 		return p.drain.handler(genericapiserver.DefaultBuildHandlerChain(withLimits(reviews.before(api), o.maxReviews, p.shareOf), c))
 	}
-	config.SecureServing.Listener = p.drain.listener(config.SecureServing.Listener)
+	config.SecureServing.Listener = limit.TakingTurns(p.drain.listener(config.SecureServing.Listener))
 	config.AddReadyzChecks(readinessChecks(stop, config, p)...)
 	api, err := config.Complete(nil).New(name, genericapiserver.NewEmptyDelegate())
 	if err != nil {

@@ -31,6 +31,9 @@ var sproutNames = map[string]string{"toUpper": "upper", "toLower": "lower", "bas
 // are stopped before the call; any other function is charged after it.
 var multipliers = regexp.MustCompile(`^(repeat|until|untilStep|seq|n?indent|replace|join|wrapWith|(must)?([rR]egex|[wW]ithout).*)$`)
 
+// comparers look at all of a map, where other functions only look a key up.
+var comparers = regexp.MustCompile(`^(deepEqual|has|mustHas|without|mustWithout)$`)
+
 var patternTakers = regexp.MustCompile(`^(regex|mustRegex)(Match|Find|Replace|Split)`)
 
 // wideVerb finds a printf width or precision that is large, or comes from an argument.
@@ -75,7 +78,8 @@ func (r *run) functions(text string) template.FuncMap {
 
 // metered stops a function by panicking, which text/template turns into the rendering's error.
 func (r *run) metered(name string, function reflect.Value) any {
-	multiplies, takesPattern := multipliers.MatchString(name), patternTakers.MatchString(name)
+	multiplies, compares, takesPattern := multipliers.MatchString(name), comparers.MatchString(name), patternTakers.MatchString(name)
+	comparesPairs := name == "uniq" || name == "mustUniq"
 	call := function.Call
 	if function.Type().IsVariadic() {
 		call = function.CallSlice
@@ -89,14 +93,26 @@ func (r *run) metered(name string, function reflect.Value) any {
 		}
 		// One large value can be passed many times, so arguments count as well as results.
 		for _, arg := range args {
-			if arg.Kind() == reflect.Slice || arg.Kind() == reflect.String {
+			arg = unboxed(arg)
+			if compares || arg.Kind() == reflect.Slice || arg.Kind() == reflect.String {
 				r.charge(arg)
+			}
+			if comparesPairs && arg.Kind() == reflect.Slice {
+				r.spend(arg.Len() * arg.Len() / 2)
 			}
 		}
 		results := call(args)
 		r.charge(results[0])
 		return results
 	}).Interface()
+}
+
+// unboxed returns the value behind a parameter of type any.
+func unboxed(arg reflect.Value) reflect.Value {
+	if arg.Kind() == reflect.Interface {
+		return arg.Elem()
+	}
+	return arg
 }
 
 // charge walks the whole value, which also ends at a cycle or at a list doubled again and again.
@@ -144,10 +160,7 @@ func (r *run) spend(volume int) {
 func product(args []reflect.Value) float64 {
 	total := 1.0
 	for _, arg := range args {
-		if arg.Kind() == reflect.Interface {
-			arg = arg.Elem()
-		}
-		switch {
+		switch arg = unboxed(arg); {
 		case arg.Kind() == reflect.Int:
 			total *= max(1, float64(arg.Int()), -float64(arg.Int()))
 		case arg.Kind() == reflect.Slice && arg.Type().Elem().Kind() == reflect.Int:

@@ -9,7 +9,7 @@ groups:
           summary: No claimcheck replica can be scraped, so Tenants' claims may all be refused.
           description: Look at the Pods. docs/operations.md says how to get out while claimcheck is down.
       - alert: ClaimcheckCannotTell
-        expr: sum(rate(claimcheck_decisions_total{reason="Error"}[5m])) > 0
+        expr: sum(rate(claimcheck_decisions_total{reason="Error",path!="warn"}[5m])) > 0
         for: 10m
         labels: {severity: critical}
         annotations:
@@ -23,7 +23,7 @@ groups:
           summary: The cache of {{ $labels.resource }} is stale, so every decision reads kube-apiserver.
           description: Check that watches reach claimcheck, also through any proxy.
       - alert: ClaimcheckBrokenPolicy
-        expr: max(claimcheck_broken_policies) > 0 or sum(rate(claimcheck_decisions_total{reason=~"InvalidPolicy|ConditionError",kind!="Tenant",path!="review"}[10m])) > 0
+        expr: max(claimcheck_broken_policies) > 0 or sum(rate(claimcheck_decisions_total{reason=~"InvalidPolicy|ConditionError",kind!~"Tenant|ClaimPolicy",path!="review"}[10m])) > 0
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -6,6 +6,8 @@ tests:
       - {series: claimcheck_broken_policies, values: 0x40}
       - {series: 'claimcheck_decisions_total{path="validate",kind="ResourceClaim",reason="DeviceClassForbidden"}', values: 0+60x40}
       - {series: 'claimcheck_decisions_total{path="validate",kind="Tenant",reason="InvalidPolicy"}', values: 0+60x40}
+      - {series: 'claimcheck_decisions_total{path="validate",kind="ClaimPolicy",reason="InvalidPolicy"}', values: 0+60x40}
+      - {series: 'claimcheck_decisions_total{path="warn",kind="Deployment",reason="Error"}', values: 0+60x40}
       - {series: 'claimcheck_cache_age_seconds{resource="tenants"}', values: 16x40}
       - {series: 'claimcheck_refused_bindings_total{outcome="held"}', values: 0+4x40}
       - {series: claimcheck_certificate_expiration_timestamp_seconds, values: 2592000x40}

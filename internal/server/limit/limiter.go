@@ -131,6 +131,8 @@ func (l *Limiter) serveHeavy(writer http.ResponseWriter, request *http.Request, 
 	if buffer.Len() > l.Bytes {
 		return l.tooManyBytes()
 	}
+	// A deadline that outlasts the body would cancel the request while it is being answered.
+	_ = http.NewResponseController(writer).SetReadDeadline(time.Time{}) // Only a test's writer has none.
 
 	reply := httptest.NewRecorder()
 	if err := l.work(request, buffer.Bytes(), func() error { return handle(reply, buffer.Bytes()) }); err != nil {

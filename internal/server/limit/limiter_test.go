@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
@@ -64,4 +65,30 @@ func TestStalledUploadsHoldUpOnlyTheirOwnTenant(t *testing.T) {
 			}
 		}
 	})
+}
+
+// deadlineRecorder has the deadline that net/http would cancel the request at.
+type deadlineRecorder struct {
+	http.ResponseWriter
+	deadline time.Time
+}
+
+func (d *deadlineRecorder) SetReadDeadline(deadline time.Time) error {
+	d.deadline = deadline
+	return nil
+}
+
+func TestASmallHeavyBodyMayTakeLongerToAnswerThanToSend(t *testing.T) {
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader("a: b"))
+	request.Header.Set("Content-Type", "application/yaml")
+	writer := &deadlineRecorder{ResponseWriter: httptest.NewRecorder()}
+	err := New(Limits{InFlight: 8, Bytes: 1 << 20, Values: 5000}).Serve(writer, request, Share{}, func(http.ResponseWriter, []byte) error {
+		if !writer.deadline.IsZero() {
+			t.Error("the deadline for the body still runs")
+		}
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
 }

@@ -20,7 +20,7 @@ type Reviewer interface {
 	Review(context.Context, claims.Review, reviewv1.Review) (reviewv1.Review, error)
 }
 
-// Cluster can also be read. Callers must not change the objects that it returns.
+// Cluster answers reviews, reads objects, sends dry runs and patches volumes. Callers must not change the objects that it returns.
 type Cluster interface {
 	Reviewer
 	// MayInspect reports whether questions may name a subject, and assume.

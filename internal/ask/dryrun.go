@@ -50,6 +50,9 @@ func (c *online) DryRun(ctx context.Context, object engine.Object, update bool) 
 	switch {
 	case !answered || apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err) || apierrors.IsUnauthorized(err):
 		return "", err
+	case status.ErrStatus.Code >= http.StatusInternalServerError && !strings.Contains(status.ErrStatus.Message, "webhook"):
+		// The cluster is in trouble, which says nothing of the claim. A webhook that fails would refuse it for real too.
+		return "", err
 	case apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err):
 		// The namespace is still to come, or the claim is not as it was read. Neither is a refusal.
 		return "", nil

@@ -29,3 +29,22 @@ func Each[Item, Result any](items []Item, progress Progress, answer func(Item) R
 	})
 	return results
 }
+
+// All is Each for work that can fail. It returns the error of the first item that has one.
+func All[Item, Result any](items []Item, progress Progress, answer func(Item) (Result, error)) ([]Result, error) {
+	type outcome struct {
+		result Result
+		err    error
+	}
+	results := make([]Result, len(items))
+	for i, o := range Each(items, progress, func(item Item) (o outcome) {
+		o.result, o.err = answer(item)
+		return o
+	}) {
+		if o.err != nil {
+			return nil, o.err
+		}
+		results[i] = o.result
+	}
+	return results, nil
+}

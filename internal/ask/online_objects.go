@@ -77,7 +77,7 @@ func (c *online) page(ctx context.Context, kind *kinds.Kind, namespace string, s
 	return page{objects, list.Metadata.Continue}, nil
 }
 
-// read returns no body on an error, and neither if the cluster lacks the object or its kind.
+// read returns a nil body and no error if the object or its kind does not exist.
 func (c *online) read(ctx context.Context, kind *kinds.Kind, verb string, narrow func(*rest.Request) *rest.Request) (body []byte, apiVersion string, _ error) {
 	reply, apiVersion := kind.Read(ctx, c.client, narrow)
 	switch err := reply.Error(); {

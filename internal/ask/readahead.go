@@ -10,8 +10,7 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
-// Each page is earned by single reads, so that listing stays in proportion to what is asked for,
-// however many other objects there are.
+// One page is listed after every readsPerPage single reads, so a few reads never list a large collection.
 const (
 	readsPerPage  = 20
 	readAheadPage = 200

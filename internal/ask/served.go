@@ -23,6 +23,9 @@ func (c *online) Serves(ctx context.Context, apiVersion string) (bool, error) {
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
+	if err != nil {
+		c.served.Delete(apiVersion)
+	}
 	return err == nil, err
 }
 

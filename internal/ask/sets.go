@@ -20,8 +20,8 @@ type Deploy struct {
 	// Assume may be nil.
 	Assume   Assumer
 	Progress Progress
-	// SetSize is the most items to put into one review. The default is 1,000.
-	SetSize int
+	// setSize is the most items to put into one review. The default is 1,000.
+	setSize int
 }
 
 // Pending is a question about a claim in the claim's own namespace, and the place for its answer.
@@ -125,7 +125,7 @@ func (d Deploy) askNamespace(ctx context.Context, run *namespaceRun, progress fu
 func (d Deploy) split(questions []*Pending) (sets [][]*Pending) {
 	for len(questions) > 0 {
 		end := 1
-		for end < min(len(questions), cmp.Or(d.SetSize, 1000)) && questions[end].Phase == questions[0].Phase {
+		for end < min(len(questions), cmp.Or(d.setSize, 1000)) && questions[end].Phase == questions[0].Phase {
 			end++
 		}
 		sets, questions = append(sets, questions[:end]), questions[end:]

@@ -8,10 +8,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/claimcheck/claimcheck/internal/claims"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 	"github.com/claimcheck/claimcheck/test/random"
 )
@@ -44,7 +46,7 @@ func TestAnswersDoNotDependOnHowADeployIsSplit(t *testing.T) {
 			for _, object := range objects {
 				questions = append(questions, &Pending{Question: claims.Question{Object: object, Extent: reviewv1.Extent{Outlook: true, Complete: true}}})
 			}
-			quotas = Deploy{Reviewer: cluster, SetSize: setSize}.Ask(t.Context(), questions)
+			quotas = Deploy{Reviewer: cluster, setSize: setSize}.Ask(t.Context(), questions)
 			for _, q := range questions {
 				if q.Err != nil {
 					t.Fatalf("seed %d: %v", seed, q.Err)
@@ -89,5 +91,37 @@ func TestNamespacesShareVolumesAndAMalformedQuestionFailsAlone(t *testing.T) {
 	}
 	if first, second := questions[1].Answer.Outlook, questions[2].Answer.Outlook; !first.Is(reviewv1.Ready) || second.Reason != reviewv1.OutlookVolumeInUse {
 		t.Errorf("got %+v and %+v", first, second)
+	}
+}
+
+func storageQuestion(name, size string) *Pending {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: name}}
+	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(size)}
+	return &Pending{Question: claims.Question{Object: claim}}
+}
+
+func TestFreedQuotaIsSpentOnceHoweverADeployIsSplit(t *testing.T) {
+	full := corev1.ResourceList{corev1.ResourceRequestsStorage: resource.MustParse("10Gi")}
+	cluster := Offline([]engine.Object{
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "a"}},
+		&corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "q"}, Spec: corev1.ResourceQuotaSpec{Hard: full}, Status: corev1.ResourceQuotaStatus{Used: full}},
+	}, engine.DefaultOptions())
+	for _, setSize := range []int{1, 2, 3} {
+		old, next, extra := storageQuestion("old", "10Gi"), storageQuestion("next", "10Gi"), storageQuestion("extra", "10Gi")
+		old.Freed = true
+		Deploy{Reviewer: cluster, setSize: setSize}.Ask(t.Context(), []*Pending{old, next, extra})
+		if !next.Answer.Allowed || extra.Answer.Reason != reviewv1.ReasonQuotaExceeded {
+			t.Errorf("in sets of %d: got %+v and %+v", setSize, next.Answer.Decision, extra.Answer.Decision)
+		}
+	}
+}
+
+func TestAFreedClaimIsNotJudged(t *testing.T) {
+	orphaned := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: map[string]string{tenant.Label: "gone"}}}
+	freed, made := storageQuestion("old", "1Gi"), storageQuestion("next", "1Gi")
+	freed.Freed, freed.PolicyOnly = true, true
+	Deploy{Reviewer: Offline([]engine.Object{orphaned}, engine.DefaultOptions())}.Ask(t.Context(), []*Pending{freed, made})
+	if !freed.Answer.Allowed || made.Answer.Reason != reviewv1.ReasonTenantUnresolved {
+		t.Errorf("got %+v and %+v", freed.Answer.Decision, made.Answer.Decision)
 	}
 }

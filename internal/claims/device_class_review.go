@@ -59,6 +59,9 @@ func deviceQuestion(spec *reviewv1.DeviceClassReviewSpec) Question {
 		q.Object = spec.Template
 	default:
 		q.Object, q.Complete = ForDeviceClasses(spec.ClassNames...), false
+		// No real claim has that many requests, so Kubernetes would only refuse their number.
+		q.PolicyOnly = q.PolicyOnly || len(spec.ClassNames) > resourcev1.DeviceRequestsMaxSize
+		q.Outlook = q.Outlook && len(spec.ClassNames) <= resourcev1.DeviceRequestsMaxSize
 	}
 	if spec.OldClaim != nil {
 		q.Update, q.Old = true, spec.OldClaim

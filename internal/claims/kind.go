@@ -1,5 +1,5 @@
 // Package claims describes each kind of claim, and each kind of review, once. The server and both
-// plugins ask these descriptions, and never test an object's type themselves.
+// plugins go by these descriptions.
 package claims
 
 import (

@@ -48,7 +48,7 @@ func Reviews() (reviews []Review) {
 
 // Responder answers reviews. The server and the offline plugin both answer this way.
 type Responder struct {
-	// Engine is made to read Cluster, whatever state it has.
+	// Engine supplies the options and the caches. Its own state is not read: Cluster is.
 	Engine  *engine.Engine
 	Cluster state.Cluster
 }

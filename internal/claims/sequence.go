@@ -34,7 +34,7 @@ func (r Responder) newSequence(ctx context.Context, caller authenticationv1.User
 	if err == nil && assume != nil {
 		cluster, err = forecast.Assuming(ctx, r.Engine, cluster, namespace, assume)
 	}
-	return &sequence{engine: r.Engine.WithState(cluster), cluster: cluster, caller: caller, namespace: namespace}, err
+	return &sequence{engine: r.Engine.ForReview(cluster), cluster: cluster, caller: caller, namespace: namespace}, err
 }
 
 // answerOne is for the reviews that ask about one claim.
@@ -64,7 +64,11 @@ func (s *sequence) answer(ctx context.Context, q *Question) (answer Answer, err 
 	if !q.PolicyOnly && answer.Reason != reviewv1.ReasonNamespaceNotFound {
 		err = s.admit(ctx, q, &request, &answer)
 	}
-	if err != nil || !q.Outlook || q.Freed {
+	if q.Freed {
+		answer.Decision, answer.Classes = reviewv1.Decision{Allowed: true}, nil
+		return answer, err
+	}
+	if err != nil || !q.Outlook {
 		return answer, err
 	}
 	request.Object = cmp.Or(answer.Mutated, request.Object)
@@ -104,7 +108,6 @@ func (s *sequence) admit(ctx context.Context, q *Question, request *engine.Claim
 	kind := Of(q.Object)
 	mutated := admission.Request{Object: cmp.Or(answer.Mutated, request.Object), Old: request.Old, Complete: q.Complete}
 	if q.Freed {
-		answer.Decision, answer.Classes = reviewv1.Decision{Allowed: true}, nil
 		return s.chain.Release(ctx, kind.Admission(), mutated.Object, max(1, q.Count))
 	}
 	if refusal := s.chain.CheckNamespace(mutated); refusal != nil {

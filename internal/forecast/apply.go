@@ -45,8 +45,8 @@ func threeWay(stored, last, written map[string]string) map[string]string {
 	return labels.Merge(kept, written)
 }
 
-// applySpec returns the spec that kubectl apply would leave.
-func applySpec[Spec any](written, current *Spec, stored metav1.Object) (applied Spec, _ error) {
+// ApplySpec returns the spec that kubectl apply would leave. current is that of stored.
+func ApplySpec[Spec any](written, current *Spec, stored metav1.Object) (applied Spec, _ error) {
 	modified, modifiedErr := json.Marshal(written)
 	live, liveErr := json.Marshal(current)
 	schema, schemaErr := strategicpatch.NewPatchMetaFromStruct(applied)
@@ -57,11 +57,18 @@ func applySpec[Spec any](written, current *Spec, stored metav1.Object) (applied 
 }
 
 // ApplyVolumeClaim returns the update that kubectl apply would send for the stored claim.
-func ApplyVolumeClaim(written, stored *corev1.PersistentVolumeClaim) (*corev1.PersistentVolumeClaim, error) {
+func ApplyVolumeClaim(written, stored *corev1.PersistentVolumeClaim) (_ *corev1.PersistentVolumeClaim, err error) {
 	applied := *stored
 	applyMetadata(&applied, written)
-	var err error
-	applied.Spec, err = applySpec(&written.Spec, &stored.Spec, stored)
+	applied.Spec, err = ApplySpec(&written.Spec, &stored.Spec, stored)
+	return &applied, err
+}
+
+// applyVolume returns the volume as kubectl apply would leave it.
+func applyVolume(written, stored *corev1.PersistentVolume) (_ *corev1.PersistentVolume, err error) {
+	applied := *stored
+	applyMetadata(&applied, written)
+	applied.Spec, err = ApplySpec(&written.Spec, &stored.Spec, stored)
 	return &applied, err
 }
 
@@ -76,14 +83,6 @@ func ApplyDeviceRequests(written, stored engine.Object) engine.Object {
 	applied.SetFinalizers(stored.GetFinalizers())
 	applied.SetResourceVersion(stored.GetResourceVersion())
 	return applied
-}
-
-func applyVolume(written, stored *corev1.PersistentVolume) (*corev1.PersistentVolume, error) {
-	applied := *stored
-	applyMetadata(&applied, written)
-	var err error
-	applied.Spec, err = applySpec(&written.Spec, &stored.Spec, stored)
-	return &applied, err
 }
 
 // applyStorageClass applies the little that can change. stored may be nil.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -67,7 +68,7 @@ func Alternatives(requests []resourcev1.DeviceRequest) (alternatives []Alternati
 			alternatives = append(alternatives, Alternative{resourcev1.DeviceSubRequest{
 				Name: request.Name, DeviceClassName: e.DeviceClassName, Selectors: e.Selectors,
 				AllocationMode: e.AllocationMode, Count: e.Count, Tolerations: e.Tolerations, Capacity: e.Capacity,
-			}, request.Name, i, -1, e.AdminAccess != nil && *e.AdminAccess})
+			}, request.Name, i, -1, ptr.Deref(e.AdminAccess, false)})
 		}
 		for j, alternative := range request.FirstAvailable {
 			alternatives = append(alternatives, Alternative{alternative, engine.AlternativeName(request.Name, alternative.Name), i, j, false})

@@ -24,6 +24,7 @@ const protectionFinalizer = "kubernetes.io/pvc-protection"
 func SubmitVolumeClaim(ctx context.Context, state engine.State, request *engine.ClaimRequest) error {
 	claim := withDefaults(request.Object.(*corev1.PersistentVolumeClaim), request.Namespace)
 	var err error
+	// The mutating webhook sees the data source as it was written and, on creation, the status before Kubernetes clears it.
 	unprepared := *claim
 	if request.Operation == admissionv1.Update {
 		old, _ := request.Old.(*corev1.PersistentVolumeClaim)
@@ -82,12 +83,16 @@ func prepareCreate(ctx context.Context, state engine.State, claim *corev1.Persis
 	if err != nil {
 		return false, fmt.Errorf("reading the default StorageClass: %w", err)
 	}
-	classes = slices.DeleteFunc(classes, func(c *storagev1.StorageClass) bool { return !engine.IsDefaultClass(c) })
-	if len(classes) == 0 {
-		return false, nil
+	var newest *storagev1.StorageClass
+	for _, class := range classes {
+		if engine.IsDefaultClass(class) && (newest == nil || newestFirst(class, newest) < 0) {
+			newest = class
+		}
 	}
-	claim.Spec.StorageClassName = new(slices.MinFunc(classes, newestFirst).Name)
-	return true, nil
+	if newest != nil {
+		claim.Spec.StorageClassName = new(newest.Name)
+	}
+	return newest != nil, nil
 }
 
 // mirrorDataSource keeps dataSource and dataSourceRef in step, as kube-apiserver does.

@@ -8,12 +8,21 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
+// Advice is what is wrong with an installation, and what an administrator can do about it.
+type Advice struct{ Problem, Remedy string }
+
+func (a Advice) String() string { return a.Problem + "; an administrator can " + a.Remedy }
+
 // What to tell users while one of Capsule's webhooks for claims is registered.
-const (
-	CapsuleClaimAdvice = "Capsule's own claim webhook is registered, and may refuse what claimcheck allows; " +
-		"an administrator can set webhooks.hooks.persistentvolumeclaims.enabled=false in Capsule's chart"
-	CapsuleDeviceAdvice = "Capsule's own device webhook is registered, and fails on a request with firstAvailable; " +
-		"an administrator can set webhooks.hooks.devices.enabled=false in Capsule's chart"
+var (
+	CapsuleClaimAdvice = Advice{
+		"Capsule's own claim webhook is registered, and may refuse what claimcheck allows",
+		"set webhooks.hooks.persistentvolumeclaims.enabled=false in Capsule's chart",
+	}
+	CapsuleDeviceAdvice = Advice{
+		"Capsule's own device webhook is registered, and fails on a request with firstAvailable",
+		"set webhooks.hooks.devices.enabled=false in Capsule's chart",
+	}
 )
 
 // CapsuleWebhooks says which of Capsule's validating webhooks are registered.

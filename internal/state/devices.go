@@ -9,6 +9,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/dynamic-resource-allocation/structured"
+	"k8s.io/utils/ptr"
 )
 
 // Devices is what the scheduler allocates from.
@@ -16,13 +17,16 @@ type Devices struct {
 	Slices []*resourcev1.ResourceSlice
 	// Nodes are in the order of their names.
 	Nodes []*corev1.Node
-	InUse DevicesInUse
+	// Schedulable are those of them that are not cordoned.
+	Schedulable []*corev1.Node
+	InUse       DevicesInUse
 }
 
 // NewDevices takes the claims that have an allocation, and may take others too.
 func NewDevices(resourceSlices []*resourcev1.ResourceSlice, nodes []*corev1.Node, claims []*resourcev1.ResourceClaim) *Devices {
 	devices := &Devices{Slices: resourceSlices, InUse: NoDevicesInUse()}
 	devices.Nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *corev1.Node) int { return strings.Compare(a.Name, b.Name) })
+	devices.Schedulable = slices.DeleteFunc(slices.Clone(devices.Nodes), func(node *corev1.Node) bool { return node.Spec.Unschedulable })
 	for _, claim := range claims {
 		if allocation := claim.Status.Allocation; allocation != nil {
 			devices.InUse.Add(Holdings(allocation))
@@ -70,7 +74,7 @@ func (u DevicesInUse) Add(holdings []resourcev1.DeviceRequestAllocationResult) {
 // Admin access takes none.
 func Holdings(allocation *resourcev1.AllocationResult) (holdings []resourcev1.DeviceRequestAllocationResult) {
 	for _, r := range allocation.Devices.Results {
-		if r.AdminAccess == nil || !*r.AdminAccess {
+		if !ptr.Deref(r.AdminAccess, false) {
 			holdings = append(holdings, resourcev1.DeviceRequestAllocationResult{
 				Driver: r.Driver, Pool: r.Pool, Device: r.Device, ShareID: r.ShareID, ConsumedCapacity: r.ConsumedCapacity,
 			})

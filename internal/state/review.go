@@ -8,6 +8,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -23,6 +24,8 @@ type oneReview struct {
 	volumes           map[string]*corev1.PersistentVolume
 	storageClasses    map[string]*storagev1.StorageClass
 	deviceClasses     map[string]*resourcev1.DeviceClass
+	allStorageClasses []*storagev1.StorageClass
+	configurations    map[string]*tenant.CapsuleConfiguration
 	shelves           map[Shelf][]*corev1.PersistentVolume
 }
 
@@ -69,6 +72,17 @@ func (r *oneReview) Volume(ctx context.Context, name string) (*corev1.Persistent
 
 func (r *oneReview) StorageClass(ctx context.Context, name string) (*storagev1.StorageClass, error) {
 	return once(ctx, &r.storageClasses, name, r.Cluster.StorageClass)
+}
+
+func (r *oneReview) StorageClasses(ctx context.Context) (_ []*storagev1.StorageClass, err error) {
+	if r.allStorageClasses == nil {
+		r.allStorageClasses, err = r.Cluster.StorageClasses(ctx)
+	}
+	return r.allStorageClasses, err
+}
+
+func (r *oneReview) Configuration(ctx context.Context, name string) (*tenant.CapsuleConfiguration, error) {
+	return once(ctx, &r.configurations, name, r.Cluster.Configuration)
 }
 
 func (r *oneReview) AttributesClass(ctx context.Context, name string) (*storagev1.VolumeAttributesClass, error) {

@@ -15,7 +15,7 @@ import (
 
 func example(b *testing.B, name string) *engine.Engine {
 	documents, unread := manifest.Read([]string{"../../artifacts/examples/policies/" + name}, nil)
-	objects, undecoded := manifest.Objects(documents, manifest.IsState)
+	objects, undecoded := manifest.Objects(documents, manifest.DescribesCluster)
 	must(b, append(unread, undecoded...).Err())
 	state := &memory.Objects{}
 	for _, object := range objects {

@@ -42,9 +42,6 @@ func storagePartOf(object Object) *corev1.PersistentVolumeClaim {
 
 // deviceCount is the most devices that the claim could get.
 func deviceCount(claim Object) (total int64) {
-	if _, isStorage := claim.(*corev1.PersistentVolumeClaim); isStorage {
-		return 0
-	}
 	count := func(mode resourcev1.DeviceAllocationMode, count int64) int64 {
 		if mode != "" && mode != resourcev1.DeviceAllocationModeExactCount {
 			return allDevices

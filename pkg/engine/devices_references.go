@@ -24,12 +24,16 @@ func AlternativeName(request, alternative string) string {
 	return request[:min(len(request), content.DNS1123LabelMaxLength)] + "/" + alternative
 }
 
-// DeviceRequests returns the requests of a ResourceClaim or a ResourceClaimTemplate.
+// DeviceRequests returns the requests of a ResourceClaim or a ResourceClaimTemplate, and none for any other object.
 func DeviceRequests(object Object) []resourcev1.DeviceRequest {
-	if template, ok := object.(*resourcev1.ResourceClaimTemplate); ok {
-		return template.Spec.Spec.Devices.Requests
+	switch object := object.(type) {
+	case *resourcev1.ResourceClaim:
+		return object.Spec.Devices.Requests
+	case *resourcev1.ResourceClaimTemplate:
+		return object.Spec.Spec.Devices.Requests
+	default:
+		return nil
 	}
-	return object.(*resourcev1.ResourceClaim).Spec.Devices.Requests
 }
 
 // References yields every class reference of a claim or template, in the order written.

@@ -67,6 +67,8 @@ type Engine struct {
 	state   State
 	options Options
 	caches  *caches
+	// forecasts is set for the engine of a review, whose work must not hold up admission.
+	forecasts bool
 }
 
 // New returns an engine that reads state.
@@ -82,6 +84,13 @@ func (e *Engine) WithState(state State) *Engine {
 	other := *e
 	other.state = state
 	return &other
+}
+
+// ForReview is WithState for an engine that only answers questions.
+func (e *Engine) ForReview(state State) *Engine {
+	other := e.WithState(state)
+	other.forecasts = true
+	return other
 }
 
 // Request is what admission knows of a request, apart from its objects.

@@ -93,9 +93,9 @@ func compileBlocks(sources []tenant.Block, render *renderer) (blocks []*block) {
 	for _, source := range sources {
 		var b *block
 		switch {
-		case !anyValue(&source, isTemplate):
+		case !source.HasValue(isTemplate):
 			b = compileBlock(source)
-		case render != nil && !anyValue(&source, mayReadNamespace):
+		case render != nil && !source.HasValue(mayReadNamespace):
 			b = compileBlock(source.Rewrite(render.field))
 		default:
 			b = compileBlock(source)

@@ -53,7 +53,7 @@ func (e *Engine) resolve(ctx context.Context, name string) (tenancy, error) {
 		return unresolved("is empty", "")
 	}
 	for _, owner := range namespace.OwnerReferences {
-		if tenant.IsReferenceToOne(owner) && owner.Name != label {
+		if tenant.IsTenantReference(owner) && owner.Name != label {
 			return unresolved("contradicts its owner reference", fmt.Sprintf("the label names Tenant %q, the owner reference %q", label, owner.Name))
 		}
 	}

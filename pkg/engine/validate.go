@@ -47,7 +47,7 @@ func (e *Engine) ValidateClaimPolicy(policy *tenant.ClaimPolicy) field.ErrorList
 	return e.withErrorsOf(spec.Blocks, spec.Faults)
 }
 
-// withErrorsOf looks only at the keys of a rule that has nothing for claimcheck.
+// withErrorsOf appends the blocks' errors, without repeats. A rule on other topics is checked only for misspelt keys.
 func (e *Engine) withErrorsOf(blocks []tenant.Block, errs field.ErrorList) field.ErrorList {
 	for i := range blocks {
 		if blocks[i].Topic == tenant.TopicOther {

@@ -57,7 +57,7 @@ func (e *Engine) judgeChoice(ctx context.Context, target tenancy, volume *corev1
 	naming.APIVersion, naming.Kind = "v1", "PersistentVolumeClaim"
 	naming.Spec.VolumeName = volume.Name
 	v := &evaluation{Engine: e, tenancy: target, ctx: ctx, judge: VolumeClaims}
-	v.request = Request{Operation: admissionv1.Create, Namespace: claim.Namespace, byAnyone: true}
+	v.request = Request{Operation: admissionv1.Create, Namespace: claim.Namespace, Predicted: e.forecasts, byAnyone: true}
 	v.show(&naming)
 	if verdict, err := v.conclude(v.judgeGrants(volume)); err != nil || verdict.Allowed {
 		return nil, err

@@ -30,6 +30,7 @@ func (e *Environment) StartControlPlane(ctx context.Context) error {
 	if err := errors.Join(etcdErr, apiserverErr, logErr, os.Mkdir(e.path("etcd"), 0o700), os.Mkdir(e.path("pki"), 0o700)); err != nil {
 		return err
 	}
+	e.apiserverLog = log
 	if err := writeFrontProxyCertificates(e.path("pki")); err != nil {
 		return err
 	}

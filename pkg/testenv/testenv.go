@@ -56,10 +56,10 @@ type Environment struct {
 	// Server is the replica that Start started.
 	Server *Process
 
-	plane     *envtest.Environment
-	lifeline  *os.File
-	processes []*Process
-	temporary bool
+	plane                  *envtest.Environment
+	lifeline, apiserverLog *os.File
+	processes              []*Process
+	temporary              bool
 }
 
 // Start returns when a review succeeds and the webhooks answer. Call Stop even if it fails.
@@ -89,8 +89,10 @@ func (e *Environment) Stop() error {
 	if e.plane != nil && e.Config != nil {
 		errs = append(errs, e.plane.Stop())
 	}
-	if e.lifeline != nil {
-		errs = append(errs, e.lifeline.Close())
+	for _, file := range []*os.File{e.lifeline, e.apiserverLog} {
+		if file != nil {
+			errs = append(errs, file.Close())
+		}
 	}
 	if e.temporary {
 		errs = append(errs, os.RemoveAll(e.Dir))

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	logtest "github.com/sirupsen/logrus/hooks/test"
 	velerov1 "github.com/vmware-tanzu/velero/pkg/apis/velero/v1"
@@ -47,7 +49,7 @@ const dataMover = "{selector: {matchLabels: {velero.io/dynamic-pv-restore: shop.
 
 func offline(t *testing.T) ask.Cluster {
 	documents, problems := manifest.Parse("state", []byte(state))
-	objects, undecoded := manifest.Objects(documents, manifest.IsState)
+	objects, undecoded := manifest.Objects(documents, manifest.DescribesCluster)
 	kit.Must(t, append(problems, undecoded...).Err())
 	return ask.Offline(manifest.Unlocated(objects), engine.DefaultOptions())
 }
@@ -176,5 +178,44 @@ func TestOutlooksAndWorkloadsOnlyWarn(t *testing.T) {
 		_, err := a.Execute(&velero.RestoreItemActionExecuteInput{Item: item, ItemFromBackup: item, Restore: &velerov1.Restore{}})
 		kit.Must(t, err)
 		kit.Contains(t, hook.LastEntry().Message, want)
+	}
+}
+
+// impatient gives up once the question's time is over, as a real client does.
+type impatient struct{ ask.Cluster }
+
+func (c impatient) Review(ctx context.Context, kind claims.Review, review reviewv1.Review) (reviewv1.Review, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return c.Cluster.Review(ctx, kind, review)
+}
+
+func TestASlowDownloadIsNoOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		logger, _ := logtest.NewNullLogger()
+		slowly := func(context.Context) (*backup.Volumes, error) {
+			time.Sleep(2 * patience)
+			return &backup.Volumes{ByName: map[string]*backup.VolumeInfo{"theirs": saved("", "Retain")}}, nil
+		}
+		a := &action{log: logger, connect: func(*velerov1.Restore) (*connection, error) {
+			return &connection{cluster: impatient{offline(t)}, mode: func() (string, error) { return "", nil }, volumes: slowly}, nil
+		}}
+		item := kit.Parse[unstructured.Unstructured](t, "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a, namespace: shop}, spec: {volumeName: theirs}}")
+		_, err := a.Execute(&velero.RestoreItemActionExecuteInput{Item: item, Restore: &velerov1.Restore{}})
+		kit.Contains(t, fmt.Sprint(err), "CrossTenantVolume")
+	})
+}
+
+func TestAWorkloadsErrorIsNoOutage(t *testing.T) {
+	logger, _ := logtest.NewNullLogger()
+	cluster := &flaky{Cluster: offline(t), failure: apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("not here")), failures: 1000}
+	a := &action{log: logger, connect: func(*velerov1.Restore) (*connection, error) {
+		return &connection{cluster: cluster, mode: func() (string, error) { return "", nil }}, nil
+	}}
+	item := kit.Parse[unstructured.Unstructured](t, "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, namespace: shop}, spec: {volumeClaimTemplates: [{metadata: {name: data}}]}}")
+	_, err := a.Execute(&velero.RestoreItemActionExecuteInput{Item: item, ItemFromBackup: item, Restore: &velerov1.Restore{}})
+	if err != nil || cluster.calls != 1 || a.current.outage != nil {
+		t.Errorf("got %v after %d questions, and the outage %v", err, cluster.calls, a.current.outage)
 	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/vmware-tanzu/velero/pkg/plugin/velero"
@@ -38,7 +37,7 @@ func (s *run) warnOfWorkload(ctx context.Context, input *velero.RestoreItemActio
 	}
 	for _, result := range checked.Results {
 		if text := result.Warning(); result.Outcome == report.Unknown {
-			return errors.New(result.Message)
+			return result.Err
 		} else if text != "" {
 			warn(fmt.Sprintf("claimcheck: %s %s/%s of %s %s", result.Kind, result.Namespace, result.Name, result.Owner, text))
 		}

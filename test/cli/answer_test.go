@@ -104,6 +104,12 @@ func TestTheInputsLimitsCount(t *testing.T) {
 		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: bare}}`,
 	)), map[string]string{"large": "LimitRangeViolated", "clone": "Provisioned", "origin": "Provisioned", "fourth": "QuotaExceeded", "bare": "Invalid"})
 
+	// Whoever may ask at all may assume these two.
+	limited := file(s, s.Claim("shop@/next", "storageClassName: disk@"), `{apiVersion: v1, kind: ResourceQuota, metadata: {name: new, namespace: shop@}, spec: {hard: {persistentvolumeclaims: 1}}}`)
+	output := userWithRole(s, "reader@", "claimcheck-review").Expect(1, "kubectl", "claimcheck", "check", "-f", limited)
+	kit.Contains(t, output, "exceeded quota: new")
+	kit.Lacks(t, output, `"inspect"`)
+
 	// Applying removes only the limits that an earlier manifest had.
 	s.Admin().Run("kubectl", "create", "quota", "by-hand", "-n", s.Text("shop@"), "--hard", "persistentvolumeclaims=1")
 	expectFates(s, bothWays(s, "check", "-f", file(s, s.Claim("shop@/next", "storageClassName: disk@"),
@@ -117,6 +123,7 @@ func TestAClaimCountsOnce(t *testing.T) {
 	restored := s.Claim("shop@/data-db-0", "storageClassName: disk@, dataSource: {kind: VolumeSnapshot, name: nightly}")
 	app := file(s, restored, statefulSet(2, "1Gi"))
 	expectFates(s, bothWays(s, "check", "-f", app), map[string]string{"data-db-0": "DataSourceIgnored", "data-db-1": "Provisioned"})
+	kit.Contains(t, editor.Expect(1, "kubectl", "claimcheck", "check", "-f", app), "EMPTY", "2 claims: 1 allowed, 1 empty.")
 	expectFates(s, bothWays(s, "check", "-f", file(s, restored, s.Claim("shop@/data-db-0", "storageClassName: other"))), map[string]string{"data-db-0": "Invalid"})
 	editor.Run("kubectl", "apply", "-f", app)
 	kit.Eventually(t, func() error {
@@ -124,6 +131,27 @@ func TestAClaimCountsOnce(t *testing.T) {
 		return kit.Find(output, "2 claims: 2 allowed.")
 	})
 	editor.Run("kubectl", "apply", "-f", app)
+}
+
+func TestACloneOfAStuckClaimIsNotReady(t *testing.T) {
+	s := kit.NewScene(t, env)
+	shopWithQuota(s, "persistentvolumeclaims: 5")
+	clone := s.Claim("shop@/clone", "storageClassName: disk@, dataSource: {kind: PersistentVolumeClaim, name: origin}")
+	expectFates(s, bothWays(s, "check", "-f", file(s, s.Claim("shop@/origin", "storageClassName: absent"), clone)),
+		map[string]string{"origin": "ClassNotFound", "clone": "DataSourceNotReady"})
+}
+
+func TestAClaimInTheStateTakesTheDefaultNamespaceToo(t *testing.T) {
+	s := kit.NewScene(t, env)
+	claim := file(s, s.Claim("/data", "storageClassName: premium"))
+	kit.Contains(t, kit.Shell{T: t}.Run("kubectl", "claimcheck", "check", "-n", "shop", "-f", claim, "--state", claim, "--state", kit.Path("artifacts/examples/cluster.yaml")), "it exists")
+}
+
+func TestAStateThatLacksTheClaimsOfItsQuotaSaysSo(t *testing.T) {
+	s := kit.NewScene(t, env)
+	state := file(s, "{apiVersion: v1, kind: Namespace, metadata: {name: a}}",
+		"{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {persistentvolumeclaims: 1}}, status: {used: {persistentvolumeclaims: 1}}}")
+	kit.Contains(t, kit.Shell{T: t}.Expect(1, "kubectl", "claimcheck", "check", "-n", "a", "-f", file(s, s.Claim("/data", "")), "--state", state), "counted twice")
 }
 
 func TestARollOutGivesTheOldClaimsQuotaBack(t *testing.T) {
@@ -216,16 +244,24 @@ func TestWhyAWorkloadWaits(t *testing.T) {
 		expectFates(s, bothWays(s, "check", "-f", file(s, template, deployment(replicas))), map[string]string{"gpu": fate})
 	}
 
+	tooMany := []string{"claimcheck", "check", "-f", file(s, template, deployment(3))}
+	editor.Run("kubectl", tooMany...)
+	kit.Contains(t, editor.Expect(1, "kubectl", append(tooMany, "--fail-on", "waiting")...), "WAITING")
+	s.Admin().Run("kubectl", "cordon", s.Text("node@"))
+	expectFates(s, bothWays(s, "check", "-f", file(s, template, deployment(1))), map[string]string{"gpu": "DevicesInUse"})
+	s.Admin().Run("kubectl", "uncordon", s.Text("node@"))
+
 	why := func(target string) []string { return []string{"why", target, "-n", s.Text("shop@")} }
 	editor.Run("kubectl", "apply", "-f", file(s, deployment(4)))
 	expectFates(s, bothWays(s, why("deployment.apps/ml")...), map[string]string{"gpu": "ClaimMissing"})
 
 	// No Deployment controller runs here, so the test makes its Pods.
-	s.Create(template.DeepCopy())
 	for i := range 4 {
 		s.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: ml-%d, namespace: shop@, labels: {app: a}},
   spec: {containers: [{name: c, image: none}], resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}]}}`, i))
 	}
+	kit.Contains(t, editor.Expect(1, "kubectl-claimcheck", why("deploy/ml")...), "1 claim of Deployment/ml: 1 missing.")
+	s.Create(template.DeepCopy())
 	kit.Eventually(t, func() error {
 		counts := map[string]int{}
 		for _, fate := range kit.Fates(editor.Results(why("deploy/ml")...)) {

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { kit.Main(m, env) }
 func bothWays(s *kit.Scene, args ...string) []kit.Result {
 	s.T.Helper()
 	const kinds = "tenants,claimpolicies,volumeattributesclasses,namespaces,pv,pvc,storageclasses,deviceclasses,resourceclaims,resourceclaimtemplates,statefulsets,configmaps," +
-		"quota,limits,resourceslices,volumesnapshots,pods,deployments"
+		"quota,limits,nodes,resourceslices,volumesnapshots,pods,deployments"
 	s.ServeSnapshots()
 	s.Admin().Run("kubectl", "wait", "--for=condition=established", "crd/volumesnapshots.snapshot.storage.k8s.io")
 	dump := kit.WriteFile(s.T, "cluster.yaml", s.Admin().Run("kubectl", "get", kinds, "-A", "-o", "yaml", "--show-managed-fields"))
@@ -259,10 +259,11 @@ func TestPolicyTests(t *testing.T) {
 - {namespace: web, classNames: [a], expect: {allowed: false}}`)),
 		"tests.yaml:5", "expected allowed, got DeviceClassDeniedByRule", "expected rule 1 to decide", "tenant.yaml:14: no case reached rule 1", "3 cases: 1 passed, 2 failed.")
 	for cases, want := range map[string]string{
-		"- {namespace: web, classNames: [a]}":                                "expect needs",
-		"- {namespace: wbe, classNames: [a], expect: {allowed: false}}":      "does not exist",
-		"- {namespace: web, classNames: [a], expect: {alowed: true}}":        `tests.yaml:5: unknown field "cases[0].expect.alowed"`,
-		"- {namespace: web, claim: {spec: {x: 1}}, expect: {allowed: true}}": `unknown field "spec.x"`,
+		"- {namespace: web, classNames: [a]}":                                        "expect needs",
+		"- {namespace: web, classNames: [a], expect: {sets: {storageClassName: a}}}": "expect needs",
+		"- {namespace: wbe, classNames: [a], expect: {allowed: false}}":              "does not exist",
+		"- {namespace: web, classNames: [a], expect: {alowed: true}}":                `tests.yaml:5: unknown field "cases[0].expect.alowed"`,
+		"- {namespace: web, claim: {spec: {x: 1}}, expect: {allowed: true}}":         `unknown field "spec.x"`,
 	} {
 		kit.Contains(t, offline.Expect(2, "kubectl", "claimcheck", "test", suite(cases)), want)
 	}

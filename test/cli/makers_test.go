@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/claimcheck/claimcheck/internal/forecast/makers"
+	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/test/kit"
 )
 
@@ -72,6 +73,20 @@ func TestTemplatesAndExtendedResources(t *testing.T) {
 	kit.Contains(t, editor.Run("kubectl", "claimcheck", "check", "-f", named), "whether a DeviceClass serves example.com/gpu cannot be told")
 	class := file(s, "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: new@}, spec: {extendedResourceName: example.com/gpu}}")
 	expectFates(s, bothWays(s, "check", "-f", named, "-f", class), map[string]string{claim: "DeviceClassForbidden"})
+
+	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: ml, namespace: shop@}, spec: {containers: [{name: c, image: none, resources: {limits: {example.com/gpu: 1}}}]}}"
+	b := kit.NewBackup(t)
+	b.Add(parseAs(s, kinds.Pod, pod), parseAs(s, kinds.DeviceClass, kit.Read(t, class)))
+	expectFates(s, bothWays(s, "restore", "--backup", b.Write("")), map[string]string{"ml-extended-resources-xxxxx": "DeviceClassForbidden"})
+	s.Apply(pod)
+	kit.Contains(t, editor.Run("kubectl", "claimcheck", "why", "pod/ml", "-n", s.Text("shop@")), "whether a DeviceClass serves example.com/gpu cannot be told")
+}
+
+func TestWhatAnOperatorWillFillInIsNotSentAsADryRun(t *testing.T) {
+	s := kit.NewScene(t, env)
+	editor := shopWithQuota(s, "persistentvolumeclaims: 5")
+	disk := file(s, "{apiVersion: cdi.kubevirt.io/v1beta1, kind: DataVolume, metadata: {name: disk, namespace: shop@}, spec: {source: {blank: {}}, storage: {storageClassName: disk@}}}")
+	expectFates(s, editor.Results("check", "-f", disk), map[string]string{"disk": "Provisioned"})
 }
 
 func TestKustomize(t *testing.T) {
@@ -85,6 +100,13 @@ func TestKustomize(t *testing.T) {
 	kit.Contains(t, check(0, base), "shop/prod-data")
 	kit.Contains(t, check(1, base+`patches: [{target: {name: data}, patch: '[{"op": "add", "path": "/spec/storageClassName", "value": "premium"}]'}]`), "StorageClassForbidden")
 	kit.Contains(t, check(2, "resources: [absent.yaml]"), folder, "absent.yaml")
+
+	// The order decides which claim a quota refuses.
+	folder = filepath.Dir(file(s, s.Claim("other/second", ""), s.Claim("other/first", "")))
+	for _, output := range []string{check(0, base), offline.Run("kubectl", "kustomize", folder)} {
+		_, afterFirst, _ := strings.Cut(output, "prod-first")
+		kit.Contains(t, afterFirst, "prod-second")
+	}
 }
 
 func TestWarningsOnApply(t *testing.T) {

@@ -170,6 +170,11 @@ func TestTheDataMoversOwnNeeds(t *testing.T) {
 	expectFates(s, bothWays(s, preflight...), map[string]string{"a-used": "Provisioned", "b-idle": "NoConsumer", "c-third": "QuotaExceeded"})
 	expectFates(s, bothWays(s, append(preflight, "--or-selector", "app=b or app=a")...), map[string]string{"a-used": "Provisioned"})
 	expectFates(s, bothWays(s, append(preflight, "--restore-volumes=false")...), map[string]string{"a-used": "Provisioned", "b-idle": "Provisioned", "c-third": "Provisioned"})
+
+	// There may be room for the temporary claim later, but the hand-off stays refused.
+	s.Tenant("solar@", "{}", "ours@")
+	expectFates(s, bothWays(s, append(preflight, "--namespace-mappings", s.Text("shop@:ours@"))...),
+		map[string]string{"a-used": "VolumeNotGranted", "b-idle": "VolumeNotGranted", "c-third": "VolumeNotGranted"})
 }
 
 func TestWhoMayCreateANamespaceBesideCapsule(t *testing.T) {

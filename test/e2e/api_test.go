@@ -59,7 +59,7 @@ func TestUnprivilegedUser(t *testing.T) {
 
 	// Bound in one namespace only, even "inspect" unlocks nothing.
 	for _, shell := range []kit.Shell{user, userWith(s, "claimcheck-inspect")} {
-		for _, extra := range []string{"user: bob", "assume: {}", "groups: [g]"} {
+		for _, extra := range []string{"user: bob", "assume: {namespaceLabels: {a: b}}", "groups: [g]"} {
 			kit.Contains(t, shell.With(review(s, "DeviceClassReview", "{classNames: [a], "+extra+"}")).Expect(1, "kubectl", "create", "-f", "-"), "Forbidden", `"inspect"`)
 		}
 		kit.Lacks(t, shell.With(question).Run("kubectl", "create", "-f", "-", "-o", "yaml"), "wind")
@@ -109,6 +109,7 @@ func TestBadReviews(t *testing.T) {
 	via, err := rest.HTTPClientFor(env.Config)
 	kit.Must(t, err)
 	const storage, devices = reviewv1.StorageAccessReviews, reviewv1.DeviceClassReviews
+	const shapeless = `{"metadata":{"name":"a"},"spec":{"devices":{"requests":[{"name":"a"}]}}}`
 	for _, test := range []struct {
 		resource, body string
 		status         int
@@ -132,6 +133,8 @@ func TestBadReviews(t *testing.T) {
 		{storage, `{"spec":{"claim":{"spec":{"volumeName":"absent"}}},"status":{"allowed":true,"audits":[{"index":9}]}}`, 201, `"status":{"allowed":false`},
 		{storage, strings.Repeat(`{"spec":`, 20_000), 400, "exceeded max depth"},
 		{storage, `{"spec":{"assume":{"storageClasses":[` + strings.Repeat("{},", 500_000) + `{}]}}}`, 413, "values"},
+		{devices, `{"spec":{"claim":{},"oldClaim":{"apiVersion":"resource.k8s.io/v1beta1"}}}`, 422, "spec.oldClaim.apiVersion"},
+		{devices, `{"spec":{"complete":true,"outlook":true,"claim":` + shapeless + `,"oldClaim":` + shapeless + `}}`, 422, "spec.oldClaim.spec.devices.requests[0]"},
 		{devices, `{"spec":{}}`, 422, "one of spec.claim"},
 		{devices, `{"spec":{"claim":{},"classNames":["a"]}}`, 422, "only one of"},
 		{devices, `{"spec":{"classNames":["a","Not A Name"]}}`, 422, "spec.classNames[1]"},

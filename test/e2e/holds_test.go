@@ -129,3 +129,13 @@ func TestAClaimThatNamesAForeignVolumeIsTold(t *testing.T) {
 	kit.Contains(t, s.WaitForEvent("free@", "data", "BindingRefused"), "name another volume")
 	kit.Contains(t, s.Metrics(env.Ports), `claimcheck_refused_bindings_total{outcome="stalled"}`)
 }
+
+func TestAHoldLastsForAClaimThatOnlyItsAnnotationBars(t *testing.T) {
+	s := twoTenants(t, kit.Provisioner, storagev1.VolumeBindingImmediate)
+	grantPool(s, "", `{expression: "!has(object.metadata.annotations) || !('scratch' in object.metadata.annotations)"}`)
+	s.WaitForAvailable(s.Volume("pool@", "pool=pool@", ""))
+	barred := s.Claim("shop@/scratch", "storageClassName: disk@")
+	barred.Annotations = map[string]string{"scratch": "yes"}
+	s.Create(barred)
+	s.Provision(barred, "new@")
+}

@@ -38,11 +38,24 @@ func TestASetTellsATenantsUserNothingOfOthers(t *testing.T) {
 	const theirs = "{spec: {devices: {requests: [{name: a, exactly: {deviceClassName: theirs@}}]}}}"
 	kit.Contains(t, ask(0, "{outlook: true, items: [{device: {claim: "+theirs+", oldClaim: "+theirs+"}}]}"), "reason: Withheld")
 
-	for _, inspecting := range []string{"{assume: {}, items: [{storage: {claim: {}}}]}", "{items: [{storage: {claim: {}}}, {device: {classNames: [a], user: bob}}]}"} {
+	for _, inspecting := range []string{
+		"{assume: {namespaceLabels: {}}, items: [{storage: {claim: {}}}]}",
+		"{assume: {resourceQuotas: [{metadata: {name: q}}], volumes: [{metadata: {name: v}}]}, items: [{storage: {claim: {}}}]}",
+		"{items: [{storage: {claim: {}}}, {device: {classNames: [a], user: bob}}]}",
+	} {
 		kit.Contains(t, ask(1, inspecting), `need the verb "inspect"`)
 	}
 	kit.Contains(t, ask(1, "{items: [{storage: {claim: {}}}, {}]}"), "spec.items[1]", "exactly one of storage and device")
 	kit.Contains(t, ask(1, "{items: ["+strings.Repeat("{storage: {claim: {}}},", reviewv1.MaxSetItems+1)+"]}"), "at most 2000 items")
+}
+
+func TestMoreClassNamesThanAClaimCanHoldAreJudgedByPolicy(t *testing.T) {
+	s := newScene(t)
+	s.Tenant("solar@", "{}", "shop@")
+	kit.Eventually(t, func() error {
+		asked := review(s, "DeviceClassReview", "{classNames: ["+strings.Repeat("gpu,", 100)+"]}")
+		return kit.Find(s.Admin().With(asked).Run("kubectl", "create", "-f", "-", "-o", "jsonpath=[{.status.allowed}]"), "[true]")
+	})
 }
 
 func TestASetHoldsAThousandClaimsAsHelmWritesThem(t *testing.T) {

@@ -74,11 +74,8 @@ var (
 
 func validateMetadata(object metav1.Object) field.ErrorList {
 	meta := metav1.ObjectMeta{
-		Name: object.GetName(), GenerateName: object.GetGenerateName(), Labels: object.GetLabels(), Annotations: object.GetAnnotations(),
+		Name: engine.NameOf(object), GenerateName: object.GetGenerateName(), Labels: object.GetLabels(), Annotations: object.GetAnnotations(),
 		OwnerReferences: object.GetOwnerReferences(), Finalizers: object.GetFinalizers(),
-	}
-	if meta.Name == "" && meta.GenerateName != "" {
-		meta.Name = engine.GeneratedName(meta.GenerateName)
 	}
 	return apivalidation.ValidateObjectMeta(&meta, false, apivalidation.NameIsDNSSubdomain, metadataPath)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/claimcheck/claimcheck/pkg/expression"
 )
 
-// compileBudget is how many bytes of different expressions one review has compiled. That is far
+// compileBudget is the most bytes of different expressions that one review compiles. That is far
 // more than any deploy has. The rest is left for Kubernetes to judge.
 const compileBudget = 16 << 10
 

@@ -91,6 +91,10 @@ func (c *Chain) Quotas() []reviewv1.QuotaUse {
 		uses[limit{use.Name, use.Resource}] = use
 	}
 	for _, book := range c.ledger.books {
+		// A book includes what came earlier, and has no entry where all adds up to nothing.
+		for counted := range book.used {
+			delete(uses, counted)
+		}
 		for _, use := range book.uses() {
 			uses[limit{use.Name, use.Resource}] = use
 		}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	binder "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
@@ -86,7 +87,7 @@ func (c *Chain) checkExpansion(ctx context.Context, old *corev1.PersistentVolume
 		return nil, err
 	case class == nil && !c.cluster.Knows(kinds.StorageClass):
 		// Files that hold no class say nothing about this one.
-	case class == nil || class.AllowVolumeExpansion == nil || !*class.AllowVolumeExpansion:
+	case class == nil || !ptr.Deref(class.AllowVolumeExpansion, false):
 		return refuse(reviewv1.ReasonResizeForbidden, "StorageClass %.253q does not allow expansion; have its allowVolumeExpansion set, %s", name, remedy), nil
 	}
 	return nil, nil

@@ -141,7 +141,7 @@ func (e *evaluation) addClaim(one *instance, creator string) error {
 		return err
 	}
 	claim := e.VolumeClaim(&template.ObjectMeta, &template.Spec, creator, one.replicas, one.nameOf)
-	claim.Remade = strings.Contains(claim.Object.GetName(), workload.Drawn)
+	claim.Remade = strings.Contains(claim.Object.GetName(), engine.Drawn)
 	claim.Resized, claim.Partial, claim.Notes = bool(resized), bool(partial), one.notes
 	e.Own = append(e.Own, claim)
 	return nil

@@ -77,7 +77,7 @@ func (c *compiled) evaluate(ctx context.Context, object *kinds.Custom, stored en
 		return nil, err
 	}
 	e := &evaluation{Workload: workload.New(object), scope: scope{
-		ctx: ctx, programs: compiled.programs, object: withName(object), stored: map[string]any{}, variables: map[string]any{}, item: types.NullValue,
+		ctx: ctx, programs: compiled.programs, object: asStored(object), stored: map[string]any{}, variables: map[string]any{}, item: types.NullValue,
 	}}
 	if custom, exists := stored.(*kinds.Custom); exists {
 		e.stored = custom.Object
@@ -88,8 +88,8 @@ func (c *compiled) evaluate(ctx context.Context, object *kinds.Custom, stored en
 	return e.Workload, nil
 }
 
-// withName returns the object as its operator will read it: with a name, and without nulls, which kube-apiserver drops.
-func withName(object *kinds.Custom) map[string]any {
+// asStored returns the object as its operator will read it: with a name, and without nulls, which kube-apiserver drops.
+func asStored(object *kinds.Custom) map[string]any {
 	named := object.DeepCopy()
 	named.SetName(workload.NameOf(object))
 	dropNulls(named.Object)

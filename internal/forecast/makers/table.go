@@ -142,7 +142,7 @@ func NothingElse(context.Context, *kinds.Kind, string, string) (engine.Object, e
 func (t *Table) Workload(ctx context.Context, object, stored engine.Object, read Reader) (*workload.Workload, error) {
 	custom, isCustom := object.(*kinds.Custom)
 	if !isCustom {
-		return workload.Of(object), nil
+		return workload.Of(object, stored), nil
 	}
 	for _, maker := range t.all() {
 		if slices.Contains(maker.kinds, kinds.Of(object)) {

@@ -16,7 +16,7 @@ import (
 // explain finds out why a claim cannot be allocated now, by asking for less and less with every device free.
 func (a *attempt) explain(ctx context.Context, wanted *resourcev1.DeviceClaim) (Outlook, error) {
 	if possible, err := a.isPossible(ctx, wanted); possible || err != nil {
-		return waiting(reviewv1.OutlookDevicesInUse, "the devices that it needs are in use, or go to claims before it; it is allocated when enough are free"), err
+		return waiting(reviewv1.OutlookDevicesInUse, "the devices that it needs are in use, are on a cordoned node, or go to claims before it; it is allocated when enough are free"), err
 	}
 	all := forecast.Alternatives(wanted.Requests)
 	var notYet Outlook

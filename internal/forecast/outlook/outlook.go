@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
@@ -29,15 +27,15 @@ type Stock struct {
 
 	consumed     reviewv1.Consumption
 	takenVolumes sets.Set[string]
-	// earlierClaims has the sizes of this set's PersistentVolumeClaims, which later ones may clone.
-	earlierClaims map[string]*resource.Quantity
+	// earlierClaims are this set's PersistentVolumeClaims, which later ones may clone.
+	earlierClaims map[string]*dataSource
 	search        *search
 }
 
 // NewStock takes an engine that reads the cluster, and what earlier claims have consumed.
 func NewStock(e *engine.Engine, cluster state.Cluster, tenantName string, earlier reviewv1.Consumption) *Stock {
 	return &Stock{
-		engine: e, cluster: cluster, tenant: tenantName, takenVolumes: sets.New(earlier.Volumes...), earlierClaims: map[string]*resource.Quantity{},
+		engine: e, cluster: cluster, tenant: tenantName, takenVolumes: sets.New(earlier.Volumes...), earlierClaims: map[string]*dataSource{},
 		consumed: reviewv1.Consumption{Volumes: slices.Clone(earlier.Volumes), Devices: slices.Clone(earlier.Devices)},
 	}
 }
@@ -61,7 +59,7 @@ var (
 	unknown = describe(reviewv1.Unknown)
 )
 
-// ifKnown takes an outlook that rests on objects being absent, which files may only have left out.
+// ifKnown returns the outlook, or Unknown if the state is made of files that have no object of a needed kind.
 func (s *Stock) ifKnown(outlook Outlook, needed ...*kinds.Kind) Outlook {
 	for _, kind := range needed {
 		if !s.cluster.Knows(kind) {

@@ -70,18 +70,18 @@ func (s *Stock) dataSourceObstacle(ctx context.Context, claim *corev1.Persistent
 	case !size.IsZero() && source.size.Cmp(*size) > 0:
 		return stuck(reviewv1.OutlookDataSourceTooLarge, "its data source, the %s %q, has %s; request at least as much", kind.Name, ref.Name, source.size), nil
 	case !source.ready:
-		return waiting(reviewv1.OutlookDataSourceNotReady, "its data source, the %s %q, is not ready to be copied yet", kind.Name, ref.Name), nil
+		return waiting(reviewv1.OutlookDataSourceNotReady, "its data source, the %s %q, is not ready to be copied yet; if that lasts, look at its status", kind.Name, ref.Name), nil
 	}
 	return nil, nil
 }
 
 func (s *Stock) readDataSource(ctx context.Context, kind *kinds.Kind, claim *corev1.PersistentVolumeClaim, coming *reviewv1.DataSource) (*dataSource, error) {
 	namespace, name := claim.Namespace, claim.Spec.DataSourceRef.Name
+	if earlier := s.earlierClaims[name]; earlier != nil && kind == kinds.PersistentVolumeClaim {
+		return earlier, nil
+	}
 	if coming != nil {
 		return &dataSource{true, new(coming.Size)}, nil
-	}
-	if size := s.earlierClaims[name]; size != nil && kind == kinds.PersistentVolumeClaim {
-		return &dataSource{true, size}, nil
 	}
 	if kind == kinds.VolumeSnapshot {
 		snapshot, err := s.cluster.Snapshot(ctx, namespace, name)

@@ -85,7 +85,7 @@ func (s *search) find(ctx context.Context, wanted *resourcev1.DeviceClaim, class
 	}
 	p := s.progress[string(key)]
 	if p == nil {
-		p = &progress{nodesLeft: s.devices.Nodes}
+		p = &progress{nodesLeft: s.devices.Schedulable}
 		s.progress[string(key)] = p
 	}
 	if p.outlook != nil || p.err != nil {

@@ -20,7 +20,12 @@ import (
 // Volume follows the binder: the named volume, or else a reserved one, a free one, or a new one.
 // coming is the claim's data source if that is created with it, and else nil.
 func (s *Stock) Volume(ctx context.Context, claim *corev1.PersistentVolumeClaim, coming *reviewv1.DataSource) (Outlook, error) {
-	defer func() { s.earlierClaims[claim.Name] = claim.Spec.Resources.Requests.Storage() }()
+	outlook, err := s.findVolume(ctx, claim, coming)
+	s.earlierClaims[claim.Name] = &dataSource{ready: !outlook.Is(reviewv1.Stuck) && !outlook.Is(reviewv1.Waiting), size: claim.Spec.Resources.Requests.Storage()}
+	return outlook, err
+}
+
+func (s *Stock) findVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim, coming *reviewv1.DataSource) (Outlook, error) {
 	switch {
 	// Policy does not judge such a claim, so nothing may be told of its volume.
 	case claim.DeletionTimestamp != nil:
@@ -71,7 +76,7 @@ func onceUsed(class *storagev1.StorageClass) string {
 	return ""
 }
 
-// keyOf tells nothing of a volume that is not the caller's to know. Only those in files have no UID.
+// keyOf is the UID, so that status.consumed reveals no volume's name. A volume from a file has only a name.
 func keyOf(volume *corev1.PersistentVolume) string { return cmp.Or(string(volume.UID), volume.Name) }
 
 // bind takes the volume, unless the binding guard keeps it from the claim.

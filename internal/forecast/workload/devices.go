@@ -37,7 +37,7 @@ func FromTemplate(template *resourcev1.ResourceClaimTemplate) *resourcev1.Resour
 	claim := &resourcev1.ResourceClaim{
 		TypeMeta: resourceClaimType,
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: template.Namespace, GenerateName: Drawn + "-" + template.Name + "-", OwnerReferences: ownedBy(Drawn),
+			Namespace: template.Namespace, GenerateName: engine.Drawn + "-" + template.Name + "-", OwnerReferences: ownedBy(engine.Drawn),
 			Labels: template.Spec.Labels, Annotations: maps.Clone(template.Spec.Annotations),
 		},
 		Spec: template.Spec.Spec,

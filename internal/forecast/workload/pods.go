@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -15,7 +16,7 @@ import (
 // Pods describes those of a workload.
 type Pods struct {
 	Spec *corev1.PodSpec
-	// Count is how many run at once. For a DaemonSet, which has one on each node, it is 1.
+	// Count is how many run at once.
 	Count int32
 	// Name takes a replica's position, from 0. Where Kubernetes draws a part of the name, "xxxxx" stands for it.
 	Name func(replica int32) string
@@ -58,7 +59,7 @@ func podsOf(object engine.Object) Pods {
 	}
 }
 
-func countOf(replicas *int32) int32 { return max(0, *cmp.Or(replicas, new(int32(1)))) }
+func countOf(replicas *int32) int32 { return max(0, ptr.Deref(replicas, 1)) }
 
 func parallelismOf(job *batchv1.JobSpec) int32 {
 	return min(countOf(job.Parallelism), countOf(cmp.Or(job.Completions, job.Parallelism)))

@@ -20,13 +20,26 @@ type Rollout struct {
 	Freed []Claim
 	// Gained is how many more claims the Pods get from each ResourceClaimTemplate. It is negative for fewer.
 	Gained map[string]int64
+	// Surges is set if one old Pod keeps its claims until the new Pods have theirs.
+	Surges bool
 }
+
+// MakesClaims reports whether any claim is made for the workload, before or after.
+func (r *Rollout) MakesClaims() bool { return len(r.Claims)+len(r.Gained) > 0 }
 
 // Over takes a nil stored for a new workload.
 func (w *Workload) Over(stored *Workload, classes DeviceClasses) Rollout {
 	r := Rollout{Claims: w.Claims(classes), Gained: w.ClaimsByTemplate()}
+	if w.isOnUnknownNodes && r.MakesClaims() {
+		w.Unforeseen = append(w.Unforeseen, "it gets a Pod on each of its nodes, and the claims of only one are counted")
+	}
 	if stored == nil {
 		return r
+	}
+	if mustSurge(w.object, stored.object) && stored.Pods[0].Count > 0 {
+		pods := stored.Pods[0]
+		pods.Count--
+		stored, r.Surges = &Workload{Namespace: stored.Namespace, Pods: []Pods{pods}}, true
 	}
 	for name, count := range stored.ClaimsByTemplate() {
 		r.Gained[name] -= count

@@ -21,9 +21,6 @@ const (
 	scheduler                 = "system:kube-scheduler"
 )
 
-// Drawn stands for the part of a name that is drawn when the object is created.
-const Drawn = "xxxxx"
-
 // Workload is what an object makes controllers create.
 type Workload struct {
 	Namespace string
@@ -34,6 +31,10 @@ type Workload struct {
 	Pods []Pods
 	// Unforeseen says what else it may claim.
 	Unforeseen []string
+
+	object engine.Object
+	// isOnUnknownNodes is set for a DaemonSet that has not yet said on how many nodes it runs.
+	isOnUnknownNodes bool
 }
 
 // Claim is a claim that a controller will create.
@@ -59,12 +60,16 @@ type Claim struct {
 
 // New returns a workload that makes nothing yet.
 func New(object engine.Object) *Workload {
-	return &Workload{Namespace: object.GetNamespace(), Owner: Describe(object)}
+	return &Workload{Namespace: object.GetNamespace(), Owner: Describe(object), object: object}
 }
 
-// Of describes one of Kubernetes' own workloads.
-func Of(object engine.Object) *Workload {
+// Of describes one of Kubernetes' own workloads. stored is the cluster's copy, or nil.
+func Of(object, stored engine.Object) *Workload {
 	w, pods := New(object), podsOf(object)
+	if daemons, isDaemonSet := cmp.Or(stored, object).(*appsv1.DaemonSet); isDaemonSet {
+		pods.Count = max(1, daemons.Status.DesiredNumberScheduled)
+		w.isOnUnknownNodes = daemons.Status.DesiredNumberScheduled == 0
+	}
 	w.Pods = []Pods{pods}
 	set, isSet := object.(*appsv1.StatefulSet)
 	if !isSet {
@@ -121,11 +126,11 @@ func Describe(object engine.Object) string {
 	return object.GetObjectKind().GroupVersionKind().Kind + "/" + NameOf(object)
 }
 
-// NameOf returns the object's name, or one of the shape that Kubernetes will draw for it.
+// NameOf is engine.NameOf, with a stand-in for an object that has no name at all.
 func NameOf(object engine.Object) string {
-	return cmp.Or(object.GetName(), engine.GeneratedName(object.GetGenerateName()))
+	return cmp.Or(engine.NameOf(object), engine.Drawn)
 }
 
 func ownedBy(pod string) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod, UID: Drawn, Controller: new(true), BlockOwnerDeletion: new(true)}}
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod, UID: engine.Drawn, Controller: new(true), BlockOwnerDeletion: new(true)}}
 }

@@ -46,20 +46,13 @@ func (a *Admin) read(ctx context.Context, others ...*kinds.Kind) (snapshot, erro
 
 // addTo reads the scopes concurrently.
 func (a *Admin) addTo(ctx context.Context, s snapshot, scopes []ask.Scope) error {
-	type listing struct {
-		objects []engine.Object
-		err     error
+	lists, err := ask.All(scopes, a.Progress, func(scope ask.Scope) ([]engine.Object, error) {
+		return a.Cluster.List(ctx, scope.Kind, scope.Namespace)
+	})
+	for i, objects := range lists {
+		s[scopes[i].Kind] = append(s[scopes[i].Kind], objects...)
 	}
-	for i, listed := range ask.Each(scopes, a.Progress, func(scope ask.Scope) (l listing) {
-		l.objects, l.err = a.Cluster.List(ctx, scope.Kind, scope.Namespace)
-		return l
-	}) {
-		if listed.err != nil {
-			return listed.err
-		}
-		s[scopes[i].Kind] = append(s[scopes[i].Kind], listed.objects...)
-	}
-	return nil
+	return err
 }
 
 // find returns nil if there is no such cluster-scoped object.

@@ -3,9 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -33,7 +31,7 @@ func (e *edit) compareAccess(ctx context.Context, progress ask.Progress, r *repo
 		}
 	}
 	common := slices.Concat(e.stored[kinds.StorageClass], e.stored[kinds.VolumeAttributesClass], e.stored[kinds.DeviceClass], pool)
-	for _, found := range ask.Each(e.namespaces, progress, func(namespace string) (found widening) {
+	widenings, err := ask.All(e.namespaces, progress, func(namespace string) (found widening, _ error) {
 		// A namespace that joins a Tenant gets that Tenant's volumes.
 		tenants, _, err := e.after.sourcesOf(ctx, namespace)
 		things := common
@@ -43,22 +41,19 @@ func (e *edit) compareAccess(ctx context.Context, progress ask.Progress, r *repo
 		for _, thing := range things {
 			err = cmp.Or(err, found.compare(ctx, e, namespace, thing))
 		}
-		found.err = err
-		return found
-	}) {
-		if found.err != nil {
-			return found.err
-		}
+		return found, err
+	})
+	if err != nil {
+		return err
+	}
+	for _, found := range widenings {
 		r.Results = append(r.Results, found.summed()...)
 	}
 	return e.compareOpenness(ctx, pool, r)
 }
 
 // widening gathers results, each of which stands for all the things of a kind that fare alike.
-type widening struct {
-	results []report.Result
-	err     error
-}
+type widening struct{ results []report.Result }
 
 func (w *widening) compare(ctx context.Context, e *edit, namespace string, thing engine.Object) error {
 	after, err := e.after.AccessTo(ctx, namespace, thing)
@@ -100,11 +95,7 @@ func (w *widening) add(result report.Result, name string) {
 func (w *widening) summed() []report.Result {
 	const mostNames = 3
 	for i := range w.results {
-		result := &w.results[i]
-		result.Name = strings.Join(result.Names[:min(len(result.Names), mostNames)], ", ")
-		if left := len(result.Names) - mostNames; left > 0 {
-			result.Name += fmt.Sprintf(" and %d more", left)
-		}
+		w.results[i].Name = report.FirstOf(w.results[i].Names, mostNames)
 	}
 	return w.results
 }

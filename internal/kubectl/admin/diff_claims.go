@@ -77,7 +77,7 @@ func (a *Admin) existingClaims(ctx context.Context, namespaces []string) (found 
 			switch {
 			case !wanted.Has(object.GetNamespace()):
 			case kind == kinds.StatefulSet:
-				found = append(found, workload.Of(object).Claims(nil)...)
+				found = append(found, workload.Of(object, nil).Claims(nil)...)
 			default:
 				found = append(found, asCreated(object))
 			}

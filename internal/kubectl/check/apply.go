@@ -85,7 +85,7 @@ func (r *run) question(object engine.Object, controller string) *ask.Pending {
 	}}
 }
 
-// update leaves Kubernetes' admission out if no request would be sent.
+// update returns the question about updating the stored claim. If nothing changes, it asks only about policy.
 func (r *run) update(a *application) (_ *ask.Pending, err error) {
 	updated := a.Update(a.existing)
 	if a.Controller == "" && !a.isStored {

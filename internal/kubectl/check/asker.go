@@ -43,14 +43,6 @@ type claim struct {
 	earlier engine.Object
 }
 
-// claimsOf returns the object if it is a claim, and else those that its first Pod implies.
-func claimsOf(object engine.Object, source manifest.Source) []claim {
-	if kinds.Of(object).Role == kinds.Claim {
-		return []claim{{Claim: workload.Claim{Object: object}, source: source, count: 1}}
-	}
-	return implied(workload.Of(object).Claims(nil), source)
-}
-
 // implied returns the claims of a workload's first Pod.
 func implied(made []workload.Claim, source manifest.Source) (found []claim) {
 	for _, c := range made {

@@ -28,7 +28,8 @@ func (r *run) dryRun(ctx context.Context, applications []*application) (refused 
 		return false
 	}
 	reaching := slices.DeleteFunc(slices.Clone(applications), func(a *application) bool {
-		return a.err != nil || a.unserved != nil || a.earlier != nil || a.request.PolicyOnly || !a.request.Answer.Allowed && a.request.Answer.Reason != reviewv1.ReasonQuotaExceeded
+		// The cluster would refuse a partial claim for what its controller has yet to fill in.
+		return a.err != nil || a.unserved != nil || a.earlier != nil || a.Partial || a.request.PolicyOnly || !a.request.Answer.Allowed && a.request.Answer.Reason != reviewv1.ReasonQuotaExceeded
 	})
 	if r.Subject.NamesSubject() && len(reaching) > 0 {
 		r.report.Note("no server-side dry run was made, since it would be yours and not the subject's; use --as for that")

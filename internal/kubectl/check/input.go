@@ -27,7 +27,8 @@ type input struct {
 	cluster ask.Cluster
 	objects memory.Objects
 	tenants map[string]*runtime.RawExtension
-	count   int
+	// count is that of all objects, and limitCount that of the quotas and limit ranges among them.
+	count, limitCount int
 	// spareVolumes must not be called until every object has been added.
 	spareVolumes func() []*corev1.PersistentVolume
 	// tenantOf maps a namespace's name to a func() (*runtime.RawExtension, error).
@@ -43,12 +44,23 @@ func newInput(cluster ask.Cluster) *input {
 func (in *input) add(located manifest.Located) {
 	in.count++
 	in.objects.Add(located.Object)
-	if kinds.Of(located.Object) == kinds.Tenant {
+	switch kinds.Of(located.Object) {
+	case kinds.ResourceQuota, kinds.LimitRange:
+		in.limitCount++
+	case kinds.Tenant:
 		in.tenants[located.GetName()] = &runtime.RawExtension{Raw: located.Document.JSON}
 	}
 }
 
 func (in *input) isEmpty() bool { return in.count == 0 }
+
+// onlyLimits returns an input of just the quotas and limit ranges, which anyone may assume.
+func (in *input) onlyLimits() *input {
+	limits := newInput(in.cluster)
+	limits.objects.Quotas, limits.objects.LimitRanges = in.objects.Quotas, in.objects.LimitRanges
+	limits.count = in.limitCount
+	return limits
+}
 
 // assumeFor returns those of the objects that can bear on the questions.
 func (in *input) assumeFor(ctx context.Context, namespace string, questions []*ask.Pending) (_ *reviewv1.Assumptions, err error) {

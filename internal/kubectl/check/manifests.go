@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/claimcheck/claimcheck/internal/forecast/workload"
 	"github.com/claimcheck/claimcheck/internal/kinds"
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 	"github.com/claimcheck/claimcheck/internal/kubectl/report"
@@ -106,12 +107,16 @@ func (r *run) isTakenOver(c claim) bool {
 	return c.Controller != "" && !c.Remade && c.count == 1 && r.written[keyOf(c.Object)] != nil
 }
 
-// claimsOfObject makes the second manifest of a claim an update of the first.
+// claimsOfObject makes the second manifest of a claim an update of the first. A snapshot is only noted.
 func (r *run) claimsOfObject(located manifest.Located) []claim {
-	found, key := claimsOf(located.Object, located.Document.Source()), keyOf(located.Object)
-	if key.name != "" && len(found) > 0 && !r.PolicyOnly {
-		found[0].earlier = r.written[key]
+	key := keyOf(located.Object)
+	found := claim{Claim: workload.Claim{Object: located.Object}, source: located.Document.Source(), count: 1}
+	if key.name != "" && !r.PolicyOnly {
+		found.earlier = r.written[key]
 	}
 	r.written[key] = located.Object
-	return found
+	if kinds.Of(located.Object).Role != kinds.Claim {
+		return nil
+	}
+	return []claim{found}
 }

@@ -21,6 +21,7 @@ func (a *Asker) Restore(ctx context.Context, predictor *restore.Predictor, b *ba
 	}
 	r := a.newRun(&report.Report{})
 	r.ServerDryRun, r.early, r.assume = false, preflight.Questions(), predictor.Assume
+	r.input.objects.DeviceClasses = preflight.DeviceClasses
 	found, err := r.claimsAfter(ctx, preflight)
 	if err != nil {
 		return nil, err

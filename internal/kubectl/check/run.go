@@ -86,6 +86,10 @@ func (r *run) judge(ctx context.Context, found []claim) error {
 		r.ask(ctx, applications)
 	}
 	r.report.Results = append(gather(applications), r.report.Results...)
+	isUsedAndFull := func(use ask.QuotaUse) bool { return !use.Used.IsZero() && !use.Refused.IsZero() }
+	if !r.Cluster.Knows(kinds.PersistentVolumeClaim) && !r.Cluster.Knows(kinds.ResourceClaim) && slices.ContainsFunc(r.report.Quotas, isUsedAndFull) {
+		r.report.Note("a quota is in use, but the state has no claims; if some of these exist already, they have been counted twice, so add pvc and resourceclaims to it")
+	}
 	return nil
 }
 
@@ -94,14 +98,15 @@ func (r *run) learnPermissions(ctx context.Context, found []claim) (err error) {
 	if r.mayInspect || err != nil {
 		return err
 	}
-	if !r.input.isEmpty() {
-		r.report.Note(`checked against the cluster as it is: counting the input's namespaces, volumes, classes, quotas, policies and Tenants needs the verb "inspect"; %s`, ask.GrantInspect)
+	limits := r.input.onlyLimits()
+	if limits.count < r.input.count {
+		r.report.Note(`checked against the cluster as it is: counting the input's namespaces, volumes, classes, policies and Tenants needs the verb "inspect"; %s`, ask.GrantInspect)
 	}
 	if slices.ContainsFunc(found, func(c claim) bool { return c.Controller != "" || kinds.Of(c.Object) == kinds.ResourceClaimTemplate }) {
 		r.report.Note(`the claims that controllers will make were judged as if you made them, which matters only if a rule depends on who asks; asking as a controller needs the verb "inspect"`)
 	}
 	if r.early == nil {
-		r.input = newInput(r.Cluster)
+		r.input = limits
 		r.assume = r.input.assumeFor
 	}
 	return nil

@@ -78,7 +78,7 @@ func (r *run) claimsFromStoredTemplates(ctx context.Context) (found []claim, _ e
 			r.report.NotChecked = append(r.report.NotChecked, manifest.Problem{Source: use.source, Message: fmt.Sprintf(
 				"%s: its Pods get claims from ResourceClaimTemplate %q, which is not in the input and was not found", use.user.Owner, use.key.name)})
 		default:
-			r.reportMissing(use.key, use.user.Owner, use.source)
+			r.reportMissing(use.key, use.user.Owner, use.source, createIt)
 		}
 	}
 	return found, nil
@@ -88,8 +88,10 @@ func fromTemplate(template engine.Object, user *workload.Workload, count int32, 
 	return claim{Claim: user.FromStored(template.(*resourcev1.ResourceClaimTemplate), count), source: source, count: 1}
 }
 
-func (r *run) reportMissing(key objectKey, owner string, source manifest.Source) {
+const createIt = "it does not exist, and nothing makes it; create it, or correct the name"
+
+func (r *run) reportMissing(key objectKey, owner string, source manifest.Source, advice string) {
 	result := report.Result{Kind: key.kind, Namespace: key.namespace, Name: key.name, Owner: owner, Source: source, Outcome: report.Missing}
-	result.Outlook = &reviewv1.Outlook{State: reviewv1.Stuck, Reason: reviewv1.OutlookClaimMissing, Message: "it does not exist, and nothing makes it; create it, or correct the name"}
+	result.Outlook = &reviewv1.Outlook{State: reviewv1.Stuck, Reason: reviewv1.OutlookClaimMissing, Message: advice}
 	r.report.Results = append(r.report.Results, result)
 }

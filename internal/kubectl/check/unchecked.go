@@ -7,7 +7,7 @@ import (
 	"github.com/claimcheck/claimcheck/internal/kubectl/manifest"
 )
 
-// notChecked names the documents that stand for other manifests.
+// notChecked lists OpenShift Templates and Kustomizations, which must be rendered first.
 func notChecked(documents []*manifest.Document) (list manifest.Problems) {
 	for _, d := range documents {
 		var why string

@@ -20,6 +20,9 @@ import (
 
 // Why reports what holds up a stored claim, or the claims of a stored Pod or workload.
 func (a *Asker) Why(ctx context.Context, kind *kinds.Kind, namespace, name string) (*report.Report, error) {
+	if kind.Scope == kinds.ClusterScoped {
+		return nil, fmt.Errorf("a %s is in no namespace, and so has no claims; ask about what has been made from it", kind.Name)
+	}
 	object, err := a.Cluster.Get(ctx, kind, namespace, name)
 	if err != nil {
 		return nil, err
@@ -28,6 +31,10 @@ func (a *Asker) Why(ctx context.Context, kind *kinds.Kind, namespace, name strin
 		return nil, fmt.Errorf("namespace %q has no %s %q; for one that is still to be applied, use check", namespace, kind.Name, name)
 	}
 	n := &needs{run: a.newRun(&report.Report{TellsEveryOutlook: true}), namespace: namespace, seen: sets.New[objectKey]()}
+	n.adviceIfMissing = createIt
+	if owner := metav1.GetControllerOf(object); owner != nil && owner.Kind == kinds.StatefulSet.Name {
+		n.adviceIfMissing = fmt.Sprintf("it does not exist; `kubectl claimcheck why statefulset/%s` says whether the StatefulSet will make it", owner.Name)
+	}
 	if kind.Role == kinds.Claim {
 		n.addStored(object, "")
 	} else if err := n.addWorkload(ctx, object); err != nil {
@@ -35,9 +42,6 @@ func (a *Asker) Why(ctx context.Context, kind *kinds.Kind, namespace, name strin
 	}
 	if len(n.found) > 0 {
 		err = n.judge(ctx, n.found)
-	}
-	if owner := metav1.GetControllerOf(object); owner != nil && owner.Kind == kinds.StatefulSet.Name {
-		n.referTo(owner.Name)
 	}
 	n.report.Headline = cmp.Or(n.report.CountClaims(), "No claims") + " of " + workload.Describe(object)
 	return n.report, err
@@ -49,15 +53,8 @@ type needs struct {
 	namespace string
 	found     []claim
 	seen      sets.Set[objectKey]
-}
-
-// referTo corrects the advice for the missing claims of a StatefulSet's Pod, which its controller may make.
-func (n *needs) referTo(statefulSet string) {
-	for _, result := range n.report.Results {
-		if result.Outcome == report.Missing {
-			result.Outlook.Message = fmt.Sprintf("it does not exist; `kubectl claimcheck why statefulset/%s` says whether the StatefulSet will make it", statefulSet)
-		}
-	}
+	// adviceIfMissing is what to say of a claim that a Pod names, and that does not exist.
+	adviceIfMissing string
 }
 
 func (n *needs) isNew(key objectKey) bool {
@@ -74,7 +71,8 @@ func (n *needs) addWorkload(ctx context.Context, object engine.Object) error {
 	if err != nil {
 		return err
 	}
-	n.nameTheUnforeseen(w, manifest.Source{})
+	// Only adding the claims shows whether the DeviceClasses can be listed.
+	defer n.nameTheUnforeseen(w, manifest.Source{})
 	pods, err := n.podsOf(ctx, object, w)
 	if err != nil {
 		return err
@@ -98,7 +96,7 @@ func (n *needs) addWorkload(ctx context.Context, object engine.Object) error {
 }
 
 func (n *needs) addPod(ctx context.Context, pod *corev1.Pod) error {
-	w, classes := workload.Of(pod), n.deviceClasses(ctx)
+	w, classes := workload.Of(pod, nil), n.deviceClasses(ctx)
 	if made := pod.Status.ExtendedResourceClaimStatus; made != nil {
 		if err := n.addNamed(ctx, w, kinds.ResourceClaim, made.ResourceClaimName); err != nil {
 			return err
@@ -161,30 +159,26 @@ func (n *needs) addReferences(ctx context.Context, user *workload.Workload, made
 }
 
 func (n *needs) addNamed(ctx context.Context, user *workload.Workload, kind *kinds.Kind, name string) error {
-	if !n.isNew(objectKey{kind.Name, n.namespace, name}) {
+	key := objectKey{kind.Name, n.namespace, name}
+	if !n.isNew(key) {
 		return nil
 	}
-	stored, err := n.need(ctx, user, kind, name)
+	stored, err := n.Cluster.Get(ctx, kind, n.namespace, name)
 	if stored != nil {
 		n.addStored(stored, user.Owner)
+	} else if err == nil {
+		n.reportMissing(key, user.Owner, manifest.Source{}, n.adviceIfMissing)
 	}
 	return err
 }
 
 // addFromTemplate judges the claim that the controller has not made, or not yet.
 func (n *needs) addFromTemplate(ctx context.Context, user *workload.Workload, name string) error {
-	template, err := n.need(ctx, user, kinds.ResourceClaimTemplate, name)
-	if template != nil {
+	template, err := n.Cluster.Get(ctx, kinds.ResourceClaimTemplate, n.namespace, name)
+	if key := (objectKey{kinds.ResourceClaimTemplate.Name, n.namespace, name}); template != nil {
 		n.found = append(n.found, fromTemplate(template, user, 1, manifest.Source{}))
+	} else if err == nil && n.isNew(key) {
+		n.reportMissing(key, user.Owner, manifest.Source{}, createIt)
 	}
 	return err
-}
-
-// need returns the object, or reports that it is missing.
-func (n *needs) need(ctx context.Context, user *workload.Workload, kind *kinds.Kind, name string) (engine.Object, error) {
-	stored, err := n.Cluster.Get(ctx, kind, n.namespace, name)
-	if stored == nil && err == nil {
-		n.reportMissing(objectKey{kind.Name, n.namespace, name}, user.Owner, manifest.Source{})
-	}
-	return stored, err
 }

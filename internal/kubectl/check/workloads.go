@@ -24,24 +24,21 @@ import (
 
 // storedWorkloads maps each of the input's workloads to the cluster's. One that may not be read counts as new.
 func (r *run) storedWorkloads(ctx context.Context, objects []manifest.Located) (map[engine.Object]engine.Object, error) {
-	type reading struct {
-		stored engine.Object
-		err    error
-	}
 	workloads := slices.DeleteFunc(slices.Clone(objects), func(located manifest.Located) bool {
 		return r.PolicyOnly || kinds.Of(located.Object).Role != kinds.Workload
 	})
-	stored := map[engine.Object]engine.Object{}
-	for i, read := range ask.Each(workloads, nil, func(located manifest.Located) (read reading) {
-		read.stored, read.err = r.Cluster.Get(ctx, kinds.Of(located.Object), located.GetNamespace(), located.GetName())
-		return read
-	}) {
-		if read.err != nil && !apierrors.IsForbidden(read.err) {
-			return nil, read.err
+	copies, err := ask.All(workloads, nil, func(located manifest.Located) (engine.Object, error) {
+		found, err := r.Cluster.Get(ctx, kinds.Of(located.Object), located.GetNamespace(), located.GetName())
+		if apierrors.IsForbidden(err) {
+			return nil, nil
 		}
-		stored[workloads[i].Object] = read.stored
+		return found, err
+	})
+	stored := map[engine.Object]engine.Object{}
+	for i, found := range copies {
+		stored[workloads[i].Object] = found
 	}
-	return stored, nil
+	return stored, err
 }
 
 // claimsOfWorkload takes a nil stored for a new workload.
@@ -59,6 +56,9 @@ func (r *run) claimsOfWorkload(ctx context.Context, object, stored engine.Object
 		return nil, nil //nolint:nilerr // The rest of the input is still judged.
 	}
 	r.nameTheUnforeseen(written, source)
+	if rollout.Surges && rollout.MakesClaims() {
+		r.report.Note("%s ends no old Pod until a new one is ready, so the claims of one more Pod are counted; maxUnavailable: 1 would spare those", written.Owner)
+	}
 	for _, old := range rollout.Freed {
 		r.free(old.Object, old.Replicas)
 	}

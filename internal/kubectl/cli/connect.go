@@ -39,7 +39,7 @@ func (o *options) cluster() (ask.Cluster, error) {
 	}
 	// A verdict on a part of the state could be wrong, so any problem here ends the run.
 	documents, unread := manifest.Read(o.state, o.In)
-	objects, undecoded := manifest.Objects(documents, manifest.IsState)
+	objects, undecoded := manifest.Objects(documents, manifest.DescribesCluster)
 	if err := append(unread, undecoded...).Err(); err != nil {
 		return nil, err
 	}
@@ -48,12 +48,12 @@ func (o *options) cluster() (ask.Cluster, error) {
 	}
 	// Other workloads tell only which Pods run already, so one that cannot be read counts as absent.
 	workloads, _ := manifest.ObjectsWith(o.makers, documents, func(d *manifest.Document, kind *kinds.Kind) bool {
-		return !manifest.IsState(d, kind) && (kind != kinds.Pod || d.Mentions("claim") || d.MayClaim())
+		return !manifest.DescribesCluster(d, kind) && (kind != kinds.Pod || d.Mentions("claim") || d.MayClaim())
 	})
-	stored := manifest.Unlocated(append(objects, workloads...))
+	stored, namespace := manifest.Unlocated(append(objects, workloads...)), o.namespace()
 	for _, object := range stored {
-		if kind := kinds.Of(object); kind == kinds.ResourceQuota || kind == kinds.LimitRange {
-			object.SetNamespace(cmp.Or(object.GetNamespace(), o.namespace()))
+		if kinds.Of(object).Scope == kinds.Namespaced && object.GetNamespace() == "" {
+			object.SetNamespace(namespace)
 		}
 	}
 	return ask.Offline(stored, o.engine), nil

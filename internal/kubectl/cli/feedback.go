@@ -44,7 +44,8 @@ type warnings struct {
 func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
 	w.lock.Lock()
 	defer w.lock.Unlock()
-	if !strings.HasPrefix(text, reviewv1.DenialWarning) && !strings.HasPrefix(text, reviewv1.StuckWarning) && !slices.Contains(w.texts, text) {
+	isVerdict := slices.ContainsFunc([]string{reviewv1.DenialWarning, reviewv1.StuckWarning, reviewv1.EmptyWarning}, func(start string) bool { return strings.HasPrefix(text, start) })
+	if !isVerdict && !slices.Contains(w.texts, text) {
 		w.texts = append(w.texts, text)
 	}
 }

@@ -4,8 +4,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"strings"
 
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -64,11 +62,8 @@ func (e *examination) conclude(kind, name, problem, remedy string) {
 // listing ends the text with the first of the names. It is empty if there are none.
 func listing(text string, names []string) string {
 	const mostNames = 5
-	if len(names) > mostNames {
-		names = append(names[:mostNames:mostNames], fmt.Sprintf("and %d more", len(names)-mostNames))
-	}
 	if len(names) == 0 {
 		return ""
 	}
-	return text + ": " + strings.Join(names, ", ")
+	return text + ": " + report.FirstOf(names, mostNames)
 }

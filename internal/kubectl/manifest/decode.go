@@ -139,8 +139,8 @@ func ObjectsWith(table *makers.Table, documents []*Document, wanted func(*Docume
 	})
 }
 
-// IsState accepts what describes a cluster, for Objects.
-func IsState(_ *Document, kind *kinds.Kind) bool {
+// DescribesCluster accepts what describes a cluster, for Objects.
+func DescribesCluster(_ *Document, kind *kinds.Kind) bool {
 	return kind.Role != kinds.Workload || kind == kinds.StatefulSet
 }
 

@@ -8,7 +8,10 @@ import (
 // Kustomize builds the folder's Kustomization as kubectl does. Its objects have no lines, only the folder.
 func Kustomize(folder string) ([]*Document, Problems) {
 	fail := func(message string) ([]*Document, Problems) { return nil, Problems{{Source{File: folder}, message}} }
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), folder)
+	options := krusty.MakeDefaultOptions()
+	// kubectl sorts by kind and name, and the order decides which claim a quota refuses.
+	options.Reorder = krusty.ReorderOptionLegacy
+	built, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), folder)
 	if err != nil {
 		return fail(err.Error())
 	}

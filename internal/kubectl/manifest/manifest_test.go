@@ -27,7 +27,7 @@ var (
 // summarise gives "name@line" for each object, and then each problem.
 func summarise(text string) string {
 	documents, unread := Read([]string{"-"}, strings.NewReader(text))
-	objects, undecoded := Objects(documents, IsState)
+	objects, undecoded := Objects(documents, DescribesCluster)
 	var parts []string
 	for _, object := range objects {
 		parts = append(parts, fmt.Sprintf("%s@%d", object.GetName(), object.Document.Source().Line))
@@ -144,7 +144,7 @@ func FuzzParse(f *testing.F) {
 		cost.Within(t, 64<<20+3000*len(text), func() {
 			var documents []*Document
 			documents, unread = Parse("f", []byte(text))
-			_, undecoded = Objects(documents, IsState)
+			_, undecoded = Objects(documents, DescribesCluster)
 		})
 		lines := 2 + len(text) - len(strings.NewReplacer("\n", "", "\r", "", "\u0085", "", "\u2028", "", "\u2029", "").Replace(text))
 		for _, problem := range append(unread, undecoded...) {

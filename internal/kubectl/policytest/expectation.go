@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/claimcheck/claimcheck/internal/ask"
+	"github.com/claimcheck/claimcheck/internal/kubectl/report"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
@@ -28,6 +30,15 @@ type stored struct {
 	StorageClassName *string               `json:"storageClassName"`
 	Selector         *metav1.LabelSelector `json:"selector"`
 	DeviceClassNames []string              `json:"deviceClassNames"`
+}
+
+// grade turns the result of a question into that of a test.
+func (e *expectation) grade(result *report.Result, got *ask.Answer) {
+	if mismatch := e.mismatch(got); mismatch != "" {
+		result.Outcome, result.Message = report.Failed, strings.TrimSuffix(mismatch+": "+got.Message, ": ")
+	} else {
+		result.Outcome, result.Message, result.Detail = report.Passed, "", ""
+	}
 }
 
 // mismatch is empty if the answer is the expected one.

@@ -33,7 +33,7 @@ func (r *Runner) layerAt(path string) *layer {
 }
 
 func (r *Runner) newLayer(documents []*manifest.Document, unread manifest.Problems) *layer {
-	objects, undecoded := manifest.Objects(documents, manifest.IsState)
+	objects, undecoded := manifest.Objects(documents, manifest.DescribesCluster)
 	problems := slices.Concat(unread, undecoded, manifest.ValidateRules(objects))
 	l := &layer{rules: map[owner]map[int]rule{}, broken: len(problems) > 0}
 	r.report.Errors = append(r.report.Errors, problems...)

@@ -115,12 +115,8 @@ func (r *Runner) runSuite(ctx context.Context, d *manifest.Document, siblings *l
 		answer, err := c.ask(ctx, cluster)
 		result.Conclude(answer.Verdict, err)
 		r.noteReached(c, &answer, layers)
-		switch mismatch := c.Expect.mismatch(&answer); {
-		case err != nil:
-		case mismatch != "":
-			result.Outcome, result.Message = report.Failed, strings.TrimSuffix(mismatch+": "+answer.Message, ": ")
-		default:
-			result.Outcome, result.Message, result.Detail = report.Passed, "", ""
+		if err == nil {
+			c.Expect.grade(&result, &answer)
 		}
 		if !r.Explain && result.Outcome != report.Failed {
 			result.Trace = nil

@@ -63,7 +63,7 @@ func (r *Report) summary() string {
 		counts[r.Results[i].shown()] += r.Results[i].Count()
 	}
 	var parts []string
-	for _, outcome := range []Outcome{Allowed, Limited, Passed, Planned, Done, Widened, waiting, stuck, Missing, Denied, Changed, Failed, Unknown} {
+	for _, outcome := range []Outcome{Allowed, Limited, Passed, Planned, Done, Widened, waiting, stuck, empty, Missing, Denied, Changed, Failed, Unknown} {
 		if counts[outcome] > 0 {
 			parts = append(parts, fmt.Sprint(counts[outcome], " ", outcome))
 		}
@@ -88,34 +88,6 @@ func describe(decision *reviewv1.Decision) string {
 	return string(decision.Reason)
 }
 
-// explanation is everything to say about a result, a line at a time.
-func (r *Result) explanation(evenIfReady bool) []string {
-	var lines []string
-	add := func(prefix string, texts ...string) {
-		for _, text := range texts {
-			if text != "" {
-				lines = append(lines, prefix+text)
-			}
-		}
-	}
-	add("", r.Message)
-	add("detail: ", r.Detail)
-	if r.Outlook.Is(reviewv1.Unknown) {
-		add("outlook unknown: ", r.Outlook.Message)
-	} else if r.Outlook != nil && (evenIfReady || !r.Outlook.Is(reviewv1.Ready) || r.Outlook.Reason == reviewv1.OutlookDataSourceIgnored) {
-		add("", r.Outlook.Message)
-	}
-	if r.Replicas > 1 {
-		add("the same goes for ", Count(r.Replicas-1, "more replica", "more replicas"))
-	}
-	add("admission sets ", r.Changes...)
-	for _, rule := range r.Audits {
-		add("audited by ", rule.Describe())
-	}
-	add("note: ", r.Notes...)
-	return lines
-}
-
 func (r *Report) totalsLine() string {
 	var parts []string
 	for _, reason := range slices.Sorted(maps.Keys(r.Totals)) {
@@ -134,4 +106,13 @@ func (r *Report) quotaLines() (lines []string) {
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// FirstOf lists that many names at most, and counts the rest.
+func FirstOf(names []string, most int) string {
+	text := strings.Join(names[:min(len(names), most)], ", ")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
 }

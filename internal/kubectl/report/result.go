@@ -35,6 +35,7 @@ const (
 	// People see these in place of Allowed. Programs find them in the outlook.
 	stuck   Outcome = "stuck"
 	waiting Outcome = "waiting"
+	empty   Outcome = "empty"
 )
 
 func (o Outcome) isBad() bool { return o == Denied || o == Failed || o == Fault }
@@ -66,6 +67,8 @@ type Result struct {
 	Notes   []string `json:"notes,omitempty"`
 	// Fix is a command or a rule that would mend the fault.
 	Fix string `json:"fix,omitempty"`
+	// Err is why the outcome is Unknown.
+	Err error `json:"-"`
 }
 
 // Count is the number of claims that the result stands for.
@@ -78,6 +81,8 @@ func (r *Result) shown() Outcome {
 		return stuck
 	case r.Outcome == Allowed && r.Outlook.Is(reviewv1.Waiting):
 		return waiting
+	case r.Outcome == Allowed && r.Outlook.LacksItsData():
+		return empty
 	default:
 		return r.Outcome
 	}
@@ -86,9 +91,9 @@ func (r *Result) shown() Outcome {
 // IsFine reports whether the claim is allowed, and nothing is known to hold it up.
 func (r *Result) IsFine() bool { return r.shown() == Allowed }
 
-// cause is the reason for a denial, or else for an outlook that is not Ready.
+// cause is the reason for a denial, or else for an outlook that is troubling.
 func (r *Result) cause() string {
-	if r.Outlook.Is(reviewv1.Stuck) || r.Outlook.Is(reviewv1.Waiting) {
+	if r.Outlook.Is(reviewv1.Stuck) || r.Outlook.Is(reviewv1.Waiting) || r.Outlook.LacksItsData() {
 		return string(r.Outlook.Reason)
 	}
 	return string(r.Reason)
@@ -99,6 +104,7 @@ func (r *Result) Conclude(verdict reviewv1.Verdict, err error) {
 	switch {
 	case err != nil:
 		r.Verdict, r.Outcome = reviewv1.Verdict{Decision: reviewv1.Decision{Message: err.Error()}}, Unknown
+		r.Err = err
 	case verdict.Allowed:
 		r.Verdict, r.Outcome = verdict, Allowed
 	default:
@@ -129,3 +135,31 @@ func (r *Result) Note(format string, args ...any) {
 
 // fullName is "namespace/name", or the name alone.
 func (r *Result) fullName() string { return strings.TrimPrefix(r.Namespace+"/"+r.Name, "/") }
+
+// explanation is everything to say about a result, a line at a time.
+func (r *Result) explanation(evenIfReady bool) []string {
+	var lines []string
+	add := func(prefix string, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				lines = append(lines, prefix+text)
+			}
+		}
+	}
+	add("", r.Message)
+	add("detail: ", r.Detail)
+	if r.Outlook.Is(reviewv1.Unknown) {
+		add("outlook unknown: ", r.Outlook.Message)
+	} else if r.Outlook != nil && (evenIfReady || !r.Outlook.Is(reviewv1.Ready) || r.Outlook.LacksItsData()) {
+		add("", r.Outlook.Message)
+	}
+	if r.Replicas > 1 {
+		add("the same goes for ", Count(r.Replicas-1, "more replica", "more replicas"))
+	}
+	add("admission sets ", r.Changes...)
+	for _, rule := range r.Audits {
+		add("audited by ", rule.Describe())
+	}
+	add("note: ", r.Notes...)
+	return lines
+}

@@ -21,7 +21,7 @@ const (
 	widestColumn = 100
 )
 
-var colours = map[Outcome]string{Allowed: "32", Passed: "32", Denied: "31", Failed: "31", Fault: "31", stuck: "31", Missing: "31", Changed: "33", Widened: "33", Limited: "33", Planned: "33", Done: "32", Unknown: "33", waiting: "33"}
+var colours = map[Outcome]string{Allowed: "32", Passed: "32", Denied: "31", Failed: "31", Fault: "31", stuck: "31", empty: "31", Missing: "31", Changed: "33", Widened: "33", Limited: "33", Planned: "33", Done: "32", Unknown: "33", waiting: "33"}
 
 // Printable escapes what could move a terminal's cursor, or start a line of its own.
 func Printable(text string) string {

@@ -34,8 +34,8 @@ const (
 )
 
 var advice = map[Problem]string{
-	CapsuleClaimWebhook:  state.CapsuleClaimAdvice,
-	CapsuleDeviceWebhook: state.CapsuleDeviceAdvice,
+	CapsuleClaimWebhook:  state.CapsuleClaimAdvice.String(),
+	CapsuleDeviceWebhook: state.CapsuleDeviceAdvice.String(),
 	TenantFieldsPruned: "a rule of the Tenant has lost its storage, devices, conditions or mutate, which this Capsule does not store; " +
 		"an administrator can put that rule in a ClaimPolicy",
 	DeviceAPITooOld: "the cluster serves resource.k8s.io in neither v1 nor v1beta2, so its device claims are not judged; " +
@@ -129,16 +129,23 @@ func (m *Monitor) has(ctx context.Context, problem Problem) (bool, error) {
 	if problem == DeviceAPITooOld {
 		return m.deviceAPITooOld(ctx)
 	}
-	capsule, err := m.state.CapsuleWebhooks(ctx)
-	switch {
-	case err != nil:
-		return false, err
-	case problem == CapsuleClaimWebhook:
-		return capsule.Claims, nil
-	case problem == CapsuleDeviceWebhook:
-		return capsule.Devices, nil
+	if problem == TenantFieldsPruned {
+		return m.tenantsHaveLostRules(ctx)
 	}
+	capsule, err := m.state.CapsuleWebhooks(ctx)
+	if problem == CapsuleClaimWebhook {
+		return capsule.Claims, err
+	}
+	return capsule.Devices, err
+}
+
+func (m *Monitor) tenantsHaveLostRules(ctx context.Context) (bool, error) {
+	// This comes first, since the cache of Tenants depends on it.
 	prunes, err := m.checkTenantCRD(ctx)
+	capsule, capsuleErr := m.state.CapsuleWebhooks(ctx)
+	if capsuleErr != nil {
+		return false, capsuleErr
+	}
 	m.dropsRules.Store(prunes || capsule.Namespaces)
 	names := m.tenants.strippedNames()
 	if !m.dropsRules.Load() || len(names) == 0 {

@@ -109,7 +109,7 @@ func (h *Holder) holdAllBarred(ctx context.Context, r Refusal, claim *corev1.Per
 	return held, nil
 }
 
-// isInGrace takes a volume that the cache shows as free. The cache changes before its listeners hear of it.
+// isInGrace takes a free volume. One that is still in heldSince has only just been freed: the listener has not run yet.
 func (h *Holder) isInGrace(volume string) bool {
 	h.lock.Lock()
 	defer h.lock.Unlock()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	binder "k8s.io/component-helpers/storage/volume"
 
+	"github.com/claimcheck/claimcheck/internal/server/jsonpatch"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -22,18 +22,12 @@ const (
 	nudgeDelay = 250 * time.Millisecond
 )
 
-type operation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value,omitempty"`
-}
-
 // setClaimRef places a hold, or lifts it for nil. It fails if the volume has changed since it was read.
 func (h *Holder) setClaimRef(ctx context.Context, volume *corev1.PersistentVolume, hold *corev1.ObjectReference) error {
-	patch := []operation{{"replace", "/metadata/resourceVersion", volume.ResourceVersion}, {"add", "/spec/claimRef", hold}}
+	patch := []jsonpatch.Operation{jsonpatch.IfVersion(volume.ResourceVersion), jsonpatch.Add("/spec/claimRef", hold)}
 	if engine.WithoutHold(volume).Spec.ClaimRef != nil {
 		// The binding is undone, so its mark goes too: the volume has held no data.
-		patch = append(patch, operation{Op: "remove", Path: "/metadata/annotations/" + strings.ReplaceAll(binder.AnnBoundByController, "/", "~1")})
+		patch = append(patch, jsonpatch.Remove(jsonpatch.Pointer("metadata", "annotations", binder.AnnBoundByController)))
 	}
 	encoded, err := json.Marshal(patch)
 	if err != nil {

@@ -64,7 +64,7 @@ func (l *Labeller) leave(volume *corev1.PersistentVolume, found finding, standin
 		if standing == engine.Contradicted {
 			metrics.LabelActions.WithLabelValues("contradicted").Inc()
 			l.warn(volume, found.tenant, "TenantLabelContradicted", fmt.Sprintf(
-				"the label %s is %q, but spec.claimRef names a claim in namespace %q, which is not that Tenant's; correct the claimRef, or move the volume by changing the label",
+				"the label %s is %q, but spec.claimRef names a claim in namespace %q, which is not that Tenant's; correct the claimRef, or move the volume with `kubectl claimcheck move`",
 				tenant.Label, volume.Labels[tenant.Label], found.sketch.ClaimNamespace))
 		}
 	}

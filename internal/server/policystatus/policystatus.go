@@ -76,10 +76,13 @@ func (w *Writer) sync(ctx context.Context, _ struct{}) (err error) {
 			broken++
 		}
 		status := policyv1.ClaimPolicyStatus{ObservedGeneration: policy.Object.Generation, Valid: r.firstError == "", Message: r.firstError, Tenants: selected[policy]}
-		if status != r.written && err == nil {
-			if err = w.write(ctx, policy.Object.Name, status); err == nil {
-				r.written = status
-			}
+		if status == r.written {
+			continue
+		}
+		if writeErr := w.write(ctx, policy.Object.Name, status); writeErr == nil {
+			r.written = status
+		} else {
+			err = writeErr
 		}
 	}
 	metrics.BrokenPolicies.Add(float64(broken - w.broken))

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/claimcheck/claimcheck/internal/server/controller"
+	"github.com/claimcheck/claimcheck/internal/server/jsonpatch"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
@@ -21,7 +22,7 @@ type registration struct {
 	client        dynamic.ResourceInterface
 	name, version string
 	endpoints     []endpoint
-	patch         []operation
+	patch         []jsonpatch.Operation
 }
 
 // endpoint is one place that tells kube-apiserver how to reach claimcheck.
@@ -32,12 +33,6 @@ type endpoint struct {
 	bundle string
 	// webhook is the webhook's name, and empty for the APIService.
 	webhook, path string
-}
-
-type operation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value string `json:"value"`
 }
 
 func (k *Keeper) targets() []controller.Target {
@@ -100,7 +95,7 @@ func readRegistration(ctx context.Context, client dynamic.ResourceInterface, nam
 }
 
 func (r *registration) set(pointer, value string) {
-	r.patch = append(r.patch, operation{"add", pointer, value})
+	r.patch = append(r.patch, jsonpatch.Add(pointer, value))
 }
 
 // save makes all changes in one write, which fails if the object has changed since it was read.
@@ -108,7 +103,7 @@ func (r *registration) save(ctx context.Context) error {
 	if len(r.patch) == 0 {
 		return nil
 	}
-	encoded, err := json.Marshal(append(r.patch, operation{"replace", "/metadata/resourceVersion", r.version}))
+	encoded, err := json.Marshal(append(r.patch, jsonpatch.IfVersion(r.version)))
 	if err != nil {
 		return err
 	}

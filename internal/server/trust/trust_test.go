@@ -31,9 +31,9 @@ func (r *registration) commit() {
 		for i := range r.endpoints {
 			switch e := &r.endpoints[i]; op.Path {
 			case e.pointer + "/caBundle":
-				e.bundle = op.Value
+				e.bundle = op.Value.(string)
 			case e.pointer + "/service/path":
-				e.path = op.Value
+				e.path = op.Value.(string)
 			}
 		}
 	}

@@ -89,7 +89,7 @@ func (in *inquiry) free(claim engine.Object, count int32) {
 	in.freed = append(in.freed, question{Question: claims.Question{Object: claim, Count: count, Freed: true}})
 }
 
-// create asks about policy alone for no replicas: they make no claim now.
+// create asks only about policy for a count of 0, since no claim is made yet.
 func (in *inquiry) create(c *workload.Claim, from, count int32) {
 	q := claims.Question{Object: c.Replica(from), Count: count, Inspection: reviewv1.Inspection{User: c.Controller}}
 	q.Extent = reviewv1.Extent{PolicyOnly: count == 0, Outlook: count > 0, Complete: !c.Partial}

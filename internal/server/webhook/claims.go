@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/claimcheck/claimcheck/internal/claims"
+	"github.com/claimcheck/claimcheck/internal/server/jsonpatch"
 	"github.com/claimcheck/claimcheck/pkg/engine"
 )
 
@@ -45,15 +46,15 @@ func classFilledIn(claim engine.Object) bool {
 
 // patchFor makes the changes, and takes the changed fields from their managers. Otherwise a later
 // server-side apply of the same manifest would conflict with a value that its owner never wrote.
-func patchFor(claim engine.Object, changes []claims.Change) (patch []operation) {
+func patchFor(claim engine.Object, changes []claims.Change) (patch []jsonpatch.Operation) {
 	for _, change := range changes {
-		patch = append(patch, operation{"add", pointer(change.Path...), change.Value})
+		patch = append(patch, jsonpatch.Add(jsonpatch.Pointer(change.Path...), change.Value))
 		for i, manager := range claim.GetManagedFields() {
 			if !manages(manager, change.Managed) {
 				continue
 			}
-			release := operation{Op: "remove", Path: pointer("metadata", "managedFields", strconv.Itoa(i), "fieldsV1") + "/f:" + strings.Join(change.Managed, "/f:")}
-			if !slices.ContainsFunc(patch, func(earlier operation) bool { return earlier.Path == release.Path }) {
+			release := jsonpatch.Remove(jsonpatch.Pointer("metadata", "managedFields", strconv.Itoa(i), "fieldsV1") + "/f:" + strings.Join(change.Managed, "/f:"))
+			if !slices.ContainsFunc(patch, func(earlier jsonpatch.Operation) bool { return earlier.Path == release.Path }) {
 				patch = append(patch, release)
 			}
 		}

@@ -9,40 +9,22 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	admissionv1 "k8s.io/api/admission/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/klog/v2"
 
-	"github.com/claimcheck/claimcheck/internal/server/events"
+	"github.com/claimcheck/claimcheck/internal/server/jsonpatch"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 )
 
 // answer is the engine's result for any kind.
 type answer struct {
 	reviewv1.Verdict
-	patch    []operation
+	// patch has only what changes, so that fields which a newer cluster has survive.
+	patch    []jsonpatch.Operation
 	warnings []string
 	// status, if set, takes the place of the usual 403.
 	status *metav1.Status
-}
-
-// operation is one step of a JSON patch. Only what changes is patched, so that fields which a
-// newer cluster has survive.
-type operation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value,omitempty"`
-}
-
-// pointer is the JSON pointer to a path.
-func pointer(path ...string) string {
-	var p jsontext.Pointer
-	for _, step := range path {
-		p = p.AppendToken(step)
-	}
-	return string(p)
 }
 
 var allowed = reviewv1.Verdict{Decision: reviewv1.Decision{Allowed: true}}
@@ -98,29 +80,6 @@ func annotations(a *answer) map[string]string {
 		noted["audit-rules"] = strings.Join(indexes, ",")
 	}
 	return noted
-}
-
-// report writes the log line and the audit events of an answer.
-func (w *webhooks) report(s stage, r *request, a *answer, failure error) {
-	object := r.Object
-	switch {
-	case failure != nil:
-		klog.ErrorS(failure, "Cannot judge a request", "stage", s.name, "kind", r.Kind.Kind, "object", klog.KObj(object))
-	case !a.Allowed:
-		klog.InfoS("Denied", "stage", s.name, "kind", r.Kind.Kind, "object", klog.KObj(object), "user", r.UserInfo.Username,
-			"dryRun", r.DryRun, "tenant", a.Tenant, "reason", a.Reason, "detail", a.Detail)
-	}
-	if r.DryRun {
-		return
-	}
-	for _, rule := range a.Audits {
-		apiVersion, kind := object.GetObjectKind().GroupVersionKind().ToAPIVersionAndKind()
-		w.Record(events.Event{
-			Tenant: a.Tenant, Type: corev1.EventTypeNormal, Reason: "NamespaceRuleAudit",
-			Object:  corev1.ObjectReference{APIVersion: apiVersion, Kind: kind, Namespace: r.Namespace, Name: object.GetName(), UID: object.GetUID()},
-			Message: fmt.Sprintf("audit %s matched a %s by %q", rule.DescribeIn(a.Tenant), r.Operation, r.UserInfo.Username),
-		})
-	}
 }
 
 // answerToProbe lets `kubectl claimcheck doctor` see that the webhook was called, whatever its verdict.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/claimcheck/claimcheck/internal/server/holds"
+	"github.com/claimcheck/claimcheck/internal/server/jsonpatch"
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
 	"github.com/claimcheck/claimcheck/pkg/engine"
@@ -34,9 +35,9 @@ func (w *webhooks) volume(ctx context.Context, s stage, r *request) (answer, err
 	return a, nil
 }
 
-func volumePatch(volume *corev1.PersistentVolume, result *engine.VolumeResult) (patch []operation) {
+func volumePatch(volume *corev1.PersistentVolume, result *engine.VolumeResult) (patch []jsonpatch.Operation) {
 	if result.Disowned {
-		patch = append(patch, operation{Op: "remove", Path: pointer("metadata", "labels", tenant.Label)})
+		patch = append(patch, jsonpatch.Remove(jsonpatch.Pointer("metadata", "labels", tenant.Label)))
 	}
 	if result.Owner != "" {
 		patch = append(patch, setMetadata("labels", volume.Labels, tenant.Label, result.Owner))
@@ -47,11 +48,11 @@ func volumePatch(volume *corev1.PersistentVolume, result *engine.VolumeResult) (
 	return patch
 }
 
-func setMetadata(field string, present map[string]string, key, value string) operation {
+func setMetadata(field string, present map[string]string, key, value string) jsonpatch.Operation {
 	if len(present) == 0 {
-		return operation{"add", pointer("metadata", field), map[string]string{key: value}}
+		return jsonpatch.Add(jsonpatch.Pointer("metadata", field), map[string]string{key: value})
 	}
-	return operation{"add", pointer("metadata", field, key), value}
+	return jsonpatch.Add(jsonpatch.Pointer("metadata", field, key), value)
 }
 
 // tellHolder passes on the two verdicts on a PersistentVolumeClaim that bear on holds.

@@ -29,7 +29,7 @@ type deviceCache struct {
 func newDeviceCache(s *State) *deviceCache {
 	c := &deviceCache{
 		slices: addOnDemand(s, kinds.ResourceSlice, whole[resourcev1.ResourceSlice]),
-		nodes:  addOnDemand(s, kinds.Node, keepNodeLabels),
+		nodes:  addOnDemand(s, kinds.Node, keepNode),
 		claims: addOnDemand(s, kinds.ResourceClaim, keepAllocation),
 	}
 	c.slices.OnChange(func(string, *resourcev1.ResourceSlice, *resourcev1.ResourceSlice) { c.outdate() })
@@ -59,11 +59,13 @@ func (s *State) Devices(ctx context.Context) (*state.Devices, error) {
 	return (*c.gathered.Load())(), nil
 }
 
-func keepNodeLabels(object engine.Object, cached *corev1.Node) *corev1.Node {
-	if cached != nil && maps.Equal(cached.Labels, object.GetLabels()) {
+// keepNode keeps the labels, and whether the node is cordoned.
+func keepNode(object engine.Object, cached *corev1.Node) *corev1.Node {
+	node := object.(*corev1.Node)
+	if cached != nil && maps.Equal(cached.Labels, node.Labels) && cached.Spec.Unschedulable == node.Spec.Unschedulable {
 		return cached
 	}
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: object.GetName(), Labels: object.GetLabels()}}
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}, Spec: corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable}}
 }
 
 // keepAllocation keeps only which devices the claim holds: the rest is as large as a tenant likes.

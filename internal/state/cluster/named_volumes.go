@@ -6,6 +6,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/claimcheck/claimcheck/internal/kinds"
 )
@@ -15,7 +17,6 @@ const (
 	listedPerRead = 8
 	// fewestForAList spares small sets the request that counts the volumes.
 	fewestForAList  = 50
-	volumesPerPage  = 500
 	concurrentReads = 16
 )
 
@@ -47,22 +48,22 @@ func (s *State) pickFromList(ctx context.Context, names []string) (map[string]*c
 	for _, name := range names {
 		volumes[name] = nil
 	}
-	for options := (metav1.ListOptions{Limit: volumesPerPage}); ; {
-		page, err := s.volumePage(ctx, options)
-		if err != nil {
-			return nil, err
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return s.volumePage(ctx, options)
+	})
+	pages.PageBufferSize = 1
+	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
+		volume := object.(*corev1.PersistentVolume)
+		if _, isNamed := volumes[volume.Name]; isNamed {
+			volume.SetGroupVersionKind(kinds.PersistentVolume.Best())
+			volumes[volume.Name] = volume
 		}
-		for _, volume := range page.Items {
-			if _, isNamed := volumes[volume.Name]; isNamed {
-				volume.SetGroupVersionKind(kinds.PersistentVolume.Best())
-				volumes[volume.Name] = new(volume)
-			}
-		}
-		if page.Continue == "" {
-			return volumes, nil
-		}
-		options.Continue = page.Continue
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
+	return volumes, nil
 }
 
 func (s *State) readEach(ctx context.Context, names []string) (map[string]*corev1.PersistentVolume, error) {

@@ -71,7 +71,7 @@ func newClients(config *rest.Config) (clients, error) {
 	return clients{proto, json}, errors.Join(protoErr, jsonErr)
 }
 
-// sourceOf reads in JSON what has no protobuf, and what has the same shape in several versions only there.
+// sourceOf uses JSON for custom resources, and for kinds that are read in several API versions.
 func (c clients) sourceOf(kind *kinds.Kind) source {
 	if len(kind.APIVersions) > 1 || kind == kinds.VolumeSnapshot || kinds.IsCustomGroup(kind.Best().Group) {
 		return apiSource{kind, c.json}

@@ -324,3 +324,13 @@ func TestAnIndexFollowsItsMirrorAndLeavesWhatItHasHandedOut(t *testing.T) {
 		handedOut, copied = byParity.get(true), want
 	}
 }
+
+func TestANewListLeavesAFreeVolumeAlone(t *testing.T) {
+	listed := func(version string) engine.Object {
+		return &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "free", ResourceVersion: version}}
+	}
+	first := keepSketch(listed("1"), nil)
+	if keepSketch(listed("1"), first) != first || keepSketch(listed("2"), first) == first {
+		t.Error("a volume must count as changed exactly if its version has")
+	}
+}

@@ -19,8 +19,8 @@ func (c confirmed) Namespace(ctx context.Context, name string) (*corev1.Namespac
 	return c.Namespaces.readLive(ctx, name)
 }
 
-// Unconfirmed returns a view that answers from the caches, however old they are, and fails for a
-// claim. It is for finding work, never for deciding.
+// Unconfirmed returns a view that takes namespaces, Tenants, ClaimPolicies and StorageClasses from the
+// caches, however old they are, and fails for a claim. It is for finding work, never for deciding.
 func (s *State) Unconfirmed() engine.State { return unconfirmed{s} }
 
 type unconfirmed struct{ *State }

@@ -62,6 +62,10 @@ func (s *State) Volumes() *Mirror[VolumeSketch] {
 
 func keepSketch(object engine.Object, cached *VolumeSketch) *VolumeSketch {
 	object.GetObjectKind().SetGroupVersionKind(kinds.PersistentVolume.Best())
+	// A new list brings a new copy of every free volume, and nobody need hear of those.
+	if cached != nil && cached.Free != nil && cached.Free.ResourceVersion == object.GetResourceVersion() {
+		return cached
+	}
 	sketch := Sketch(object.(*corev1.PersistentVolume))
 	if cached != nil && *cached == sketch {
 		return cached
@@ -77,20 +81,25 @@ func (s *State) PendingClaims() *Mirror[corev1.PersistentVolumeClaim] {
 	return s.pendingClaims
 }
 
-// keepPendingClaim keeps what the binder matches by, and the labels for conditions: the rest is as large as a tenant likes.
+// keepPendingClaim keeps all that the binder and conditions read, unless that is absurdly large:
+// a tenant could fill the cache with it. Of such metadata it keeps what the binder needs.
 func keepPendingClaim(object engine.Object, _ *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
-	const largestSpec = 4 << 10
+	const largestPart = 8 << 10
 	claim := object.(*corev1.PersistentVolumeClaim)
-	if claim.Status.Phase != corev1.ClaimPending || claim.DeletionTimestamp != nil || claim.Spec.Size() > largestSpec {
+	if claim.Status.Phase != corev1.ClaimPending || claim.DeletionTimestamp != nil || claim.Spec.Size() > largestPart {
 		return nil
 	}
-	kept := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}, Spec: claim.Spec}
+	kept := &corev1.PersistentVolumeClaim{ObjectMeta: claim.ObjectMeta, Spec: claim.Spec}
+	if kept.ObjectMeta.Size() <= largestPart {
+		return kept
+	}
+	kept.ObjectMeta = metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
 	for _, key := range []string{corev1.BetaStorageClassAnnotation, binder.AnnSelectedNode, binder.AnnStorageProvisioner} {
 		if value, ok := claim.Annotations[key]; ok && len(value) <= content.DNS1123SubdomainMaxLength {
 			metav1.SetMetaDataAnnotation(&kept.ObjectMeta, key, value)
 		}
 	}
-	if size := (&metav1.ObjectMeta{Labels: claim.Labels}).Size(); size <= largestSpec {
+	if size := (&metav1.ObjectMeta{Labels: claim.Labels}).Size(); size <= largestPart {
 		kept.Labels = claim.Labels
 	}
 	return kept

@@ -27,7 +27,7 @@ func (v *view) LimitRanges(ctx context.Context, namespace string) ([]*corev1.Lim
 	return list(v.objects.LimitRanges[namespace], v.base, func() ([]*corev1.LimitRange, error) { return v.base.LimitRanges(ctx, namespace) }, (*corev1.LimitRange).GetName)
 }
 
-// Claims cannot be assumed, so they are those of the lowest layer. The same goes for snapshots and devices.
+// Claims are those of the lowest layer, since no review can assume one. The same goes for snapshots and devices.
 func (v *view) Claims(ctx context.Context, kind *kinds.Kind, namespace string) ([]engine.Object, error) {
 	if v.base != nil {
 		return v.base.Claims(ctx, kind, namespace)

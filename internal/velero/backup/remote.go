@@ -18,7 +18,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
@@ -28,6 +27,7 @@ import (
 
 const (
 	signingTimeout = 30 * time.Second
+	stallTimeout   = time.Minute
 	// retryGrace is how long Velero gets to mend a DownloadRequest that it has worked on in vain.
 	retryGrace = 2 * time.Second
 )
@@ -153,7 +153,7 @@ func (r Remote) download(ctx context.Context, client *http.Client, f file) (io.R
 		return nil, fmt.Errorf("downloading from %s: %w", request.URL.Host, failure.Err)
 	}
 	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
+		return watchful{response.Body}, nil
 	}
 	response.Body.Close()
 	if response.StatusCode == http.StatusNotFound {
@@ -162,24 +162,24 @@ func (r Remote) download(ctx context.Context, client *http.Client, f file) (io.R
 	return nil, fmt.Errorf("downloading from %s: %s", request.URL.Host, response.Status)
 }
 
+// watchful gives up a download that stalls. One that goes on may take as long as it needs.
+type watchful struct{ io.ReadCloser }
+
+func (w watchful) Read(into []byte) (int, error) {
+	stall := time.AfterFunc(stallTimeout, func() { w.Close() })
+	read, err := w.ReadCloser.Read(into)
+	if !stall.Stop() {
+		return read, fmt.Errorf("the storage location has sent nothing for %s", stallTimeout)
+	}
+	return read, err
+}
+
 // sign leaves its DownloadRequest for Velero, which deletes it when the URL expires.
 func (r Remote) sign(ctx context.Context, f file) (string, error) {
-	type target struct {
-		Kind string `json:"kind"`
-		Name string `json:"name"`
-	}
-	var request struct {
-		metav1.TypeMeta `json:",inline"`
-		Metadata        metav1.ObjectMeta `json:"metadata"`
-		Spec            struct {
-			Target target `json:"target"`
-		} `json:"spec"`
-	}
-	request.APIVersion, request.Kind, request.Metadata.GenerateName = velero.String(), "DownloadRequest", "claimcheck-"
-	request.Spec.Target = target{f.downloadKind, r.Name}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&request)
-	if err != nil {
-		return "", err
+	fields := map[string]any{
+		"apiVersion": velero.String(), "kind": "DownloadRequest",
+		"metadata": map[string]any{"generateName": "claimcheck-"},
+		"spec":     map[string]any{"target": map[string]any{"kind": f.downloadKind, "name": r.Name}},
 	}
 	requests := velero.WithResource("downloadrequests")
 	created, err := r.Client.Resource(requests).Namespace(r.Namespace).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})

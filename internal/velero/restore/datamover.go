@@ -69,12 +69,12 @@ func (p *Predictor) temporaryVolume(claim *corev1.PersistentVolumeClaim) *corev1
 	class, _ := engine.StorageClassOf(claim)
 	return &corev1.PersistentVolume{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: kinds.PersistentVolume.Name},
-		ObjectMeta: metav1.ObjectMeta{Name: "pvc-xxxxx"},
+		ObjectMeta: metav1.ObjectMeta{Name: engine.GeneratedName("pvc-")},
 		Spec: corev1.PersistentVolumeSpec{
 			StorageClassName: class, Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode,
 			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimRetain,
 			ClaimRef: &corev1.ObjectReference{
-				APIVersion: "v1", Kind: kinds.PersistentVolumeClaim.Name, Namespace: p.VeleroNamespace, Name: engine.GeneratedName(p.Name + "-"), UID: "xxxxx",
+				APIVersion: "v1", Kind: kinds.PersistentVolumeClaim.Name, Namespace: p.VeleroNamespace, Name: engine.GeneratedName(p.Name + "-"), UID: engine.Drawn,
 			},
 		},
 		Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeReleased},

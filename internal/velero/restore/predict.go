@@ -132,11 +132,12 @@ func (p *Predictor) conclude(ctx context.Context, planned *plan) Judgement {
 		return planned.Judgement
 	}
 	planned.Answer, planned.Err = planned.creation.Answer.Answer, planned.creation.Err
-	if planned.Err == nil && planned.Allowed && planned.temporary != nil {
-		planned.Err = p.addTemporaryClaim(ctx, planned)
-	}
 	if planned.Err == nil && planned.Allowed {
 		planned.Err = p.addUpdate(ctx, planned)
+	}
+	// A refused hand-off outranks a refused temporary claim, for which there may be room later.
+	if planned.Err == nil && planned.Allowed && planned.temporary != nil {
+		planned.Err = p.addTemporaryClaim(ctx, planned)
 	}
 	if planned.Err == nil && !p.PolicyOnly {
 		planned.Err = p.addMissingClasses(ctx, planned)
@@ -178,8 +179,8 @@ func (p *Predictor) addUpdate(ctx context.Context, planned *plan) error {
 	return err
 }
 
-// addMissingClasses names them even where the answer is about something else. No backup of
-// namespaces brings a class, so one that a described cluster lacks counts as missing.
+// addMissingClasses reports each class that the claim names, and that neither the cluster nor the restore
+// has. No backup of namespaces brings a class, so one that a described cluster lacks counts as missing.
 func (p *Predictor) addMissingClasses(ctx context.Context, planned *plan) error {
 	claim := planned.creation.Answer.Admitted
 	kind, names := claims.Of(claim).Classes(claim)

@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -30,7 +31,9 @@ type Preflight struct {
 	Namespaces []*corev1.Namespace
 	// Claims and Workloads are as Velero submits them. Workloads that exist are left out.
 	Claims, Workloads []engine.Object
-	Notes             []string
+	// DeviceClasses are those that Velero will create, by name.
+	DeviceClasses map[string]*resourcev1.DeviceClass
+	Notes         []string
 
 	predictor    *Predictor
 	plans        []*plan
@@ -131,6 +134,7 @@ func (f *Preflight) gatherCreated(ctx context.Context, contents *Contents) error
 	}
 	missing, err := p.missing(ctx, candidates)
 	p.created.Add(missing...)
+	f.DeviceClasses = p.created.DeviceClasses
 	for _, object := range missing {
 		if namespace, isNamespace := object.(*corev1.Namespace); isNamespace {
 			f.Namespaces = append(f.Namespaces, namespace)

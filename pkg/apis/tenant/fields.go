@@ -100,3 +100,13 @@ func (r rewriter) selector(selector *metav1.LabelSelector, path *field.Path) *me
 	}
 	return selector
 }
+
+// HasValue reports whether any text of the block matches.
+func (b *Block) HasValue(matches func(string) bool) bool {
+	found := false
+	b.Rewrite(func(f Field) (string, error) {
+		found = found || matches(f.Value)
+		return f.Value, nil
+	})
+	return found
+}

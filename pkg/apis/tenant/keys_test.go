@@ -107,6 +107,8 @@ func TestWarnings(t *testing.T) {
 		"{enforce: {storage: {}}}":     "spec.rules[0].enforce.storage",
 		"{enforce: {devices: {}}}":     "spec.rules[0].enforce.devices",
 		"{mutate: [{action: merge}]}":  "spec.rules[0].mutate[0]",
+		"{enforce: {action: allow, devices: {classes: [{exp: '{{ .namespace.metadata.labels.gpu }}'}]}}}":              "spec.rules[0].enforce",
+		"{enforce: {action: allow, devices: {classes: [{exp: '{{ .namespace.metadata.name }}'}]}}}":                    "",
 		"{enforce: {conditions: [{expression: 'false'}], " + devices + "}}":                                            "spec.rules[0].enforce",
 		"{enforce: {storage: {volumes: [{selector: {matchLabels: {capsule.clastix.io/tenant: wind}}}]}}}":              "spec.rules[0].enforce.storage.volumes[0]",
 		"{namespaceSelector: {matchLabels: {capsule.clastix.io/tenant: wind}}, enforce: {" + devices + "}}":            "spec.rules[0].namespaceSelector",

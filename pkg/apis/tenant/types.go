@@ -96,7 +96,7 @@ type CapsuleConfigurationList struct {
 	Items []CapsuleConfiguration `json:"items"`
 }
 
-// IsReferenceToOne reports whether an object's owner is a Tenant.
-func IsReferenceToOne(owner metav1.OwnerReference) bool {
+// IsTenantReference reports whether an object's owner is a Tenant.
+func IsTenantReference(owner metav1.OwnerReference) bool {
 	return owner.Kind == Kind && strings.HasPrefix(owner.APIVersion, SchemeGroupVersion.Group+"/")
 }

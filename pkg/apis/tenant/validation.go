@@ -60,7 +60,7 @@ func (b *Block) Validate() {
 
 func (b *Block) validateBody() field.ErrorList {
 	action := b.Path.Child(keyAction)
-	enforcing := append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateMessage(b.Message, b.Path.Child(keyMessage))...)
+	enforcing := append(oneOf(b.Action, action, ActionAllow, ActionDeny, ActionAudit), validateLength(b.Message, maxMessageLength, b.Path.Child(keyMessage))...)
 	switch b.Topic {
 	case TopicVolumes:
 		return append(enforcing, validateVolumes(b.Volumes, b.entriesPath())...)
@@ -73,13 +73,6 @@ func (b *Block) validateBody() field.ErrorList {
 	default:
 		return field.ErrorList{field.InternalError(b.Path, errors.New("the topic has no validation"))}
 	}
-}
-
-func validateMessage(message string, path *field.Path) field.ErrorList {
-	if utf8.RuneCountInString(message) > maxMessageLength {
-		return field.ErrorList{field.TooLongCharacters(path, message, maxMessageLength)}
-	}
-	return nil
 }
 
 func validateAudience(audience []Subject, path *field.Path) field.ErrorList {
@@ -106,14 +99,14 @@ func validateConditions(conditions []Condition, path *field.Path) field.ErrorLis
 		if strings.TrimSpace(condition.Expression) == "" {
 			errs = append(errs, field.Required(expression, ""))
 		}
-		errs = append(errs, validateLength(condition.Expression, expression)...)
+		errs = append(errs, validateLength(condition.Expression, maxExpressionLength, expression)...)
 	}
 	return errs
 }
 
 // IsExpression reports whether the text is neither blank nor too long, and so worth compiling.
 func IsExpression(text string) bool {
-	return strings.TrimSpace(text) != "" && validateLength(text, nil) == nil
+	return strings.TrimSpace(text) != "" && validateLength(text, maxExpressionLength, nil) == nil
 }
 
 func validateVolumes(volumes []VolumeMatcher, path *field.Path) field.ErrorList {
@@ -174,7 +167,7 @@ func validateEntryName(name string, seen sets.Set[string], path *field.Path) fie
 }
 
 func validateRegex(expression string, path *field.Path) field.ErrorList {
-	if errs := validateLength(expression, path); errs != nil {
+	if errs := validateLength(expression, maxExpressionLength, path); errs != nil {
 		return errs
 	}
 	if _, err := PatternSize(expression); err != nil {
@@ -190,9 +183,9 @@ func validateSelector(selector *metav1.LabelSelector, path *field.Path) field.Er
 	return nil
 }
 
-func validateLength(expression string, path *field.Path) field.ErrorList {
-	if utf8.RuneCountInString(expression) > maxExpressionLength {
-		return field.ErrorList{field.TooLongCharacters(path, expression, maxExpressionLength)}
+func validateLength(text string, most int, path *field.Path) field.ErrorList {
+	if utf8.RuneCountInString(text) > most {
+		return field.ErrorList{field.TooLongCharacters(path, text, most)}
 	}
 	return nil
 }

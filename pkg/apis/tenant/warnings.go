@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,7 +35,7 @@ func Warnings(t *Tenant) []Warning { return warningsOf(Parse(t), t.Name) }
 // PolicyWarnings is Warnings for a ClaimPolicy.
 func PolicyWarnings(policy *ClaimPolicy) []Warning { return warningsOf(&ParsePolicy(policy).Spec, "") }
 
-// warningsOf takes no name for rules that hold for many Tenants.
+// warningsOf takes an empty tenantName for a ClaimPolicy.
 func warningsOf(spec *Spec, tenantName string) []Warning {
 	for i := range spec.Blocks {
 		if b := &spec.Blocks[i]; b.Topic != TopicOther && len(b.Faults.All()) == 0 {
@@ -64,12 +65,20 @@ func (s *Spec) warnOfBlock(b *Block, tenantName string) {
 	if s.isLimitWrittenAsAllow(b) {
 		s.warnings = append(s.warnings, Warning{b.Path, "limits nothing by itself: where its conditions are false it does not apply, and every class passes; write a limit as a deny rule"})
 	}
+	if b.Action == ActionAllow && readsNamespaceMetadata(b) {
+		s.warnings = append(s.warnings, Warning{b.Path, "has a template that reads the namespace's labels or annotations, so whoever may edit the namespace can change what it allows; " +
+			"use a namespaceSelector, whose labels are guarded"})
+	}
 	for i, condition := range b.Conditions {
 		if strings.TrimSpace(condition.Expression) == "false" {
 			s.warn(b.Path, fmt.Sprintf("condition %d is always false", i))
 		}
 	}
 }
+
+var namespaceMetadata = regexp.MustCompile(`\{\{[^}]*\.namespace\.metadata\.(labels|annotations)`)
+
+func readsNamespaceMetadata(b *Block) bool { return b.HasValue(namespaceMetadata.MatchString) }
 
 // isLimitWrittenAsAllow is true for an allow rule on classes whose conditions look at the claim, if
 // nothing beside it would refuse the claims that do not meet them.

@@ -742,7 +742,7 @@ func schema_pkg_apis_review_v1alpha1_ClaimOptionsReviewSpec(ref common.Reference
 					},
 					"assume": {
 						SchemaProps: spec.SchemaProps{
-							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\".",
+							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\", unless it has only resourceQuotas and limitRanges.",
 							Ref:         ref(v1alpha1.Assumptions{}.OpenAPIModelName()),
 						},
 					},
@@ -765,7 +765,7 @@ func schema_pkg_apis_review_v1alpha1_ClaimOptionsReviewStatus(ref common.Referen
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ClaimOptionsReviewStatus is allowed unless the namespace is missing, or its Tenant cannot be told. Its lists are by name.",
+				Description: "ClaimOptionsReviewStatus is allowed unless the namespace is missing, or its Tenant cannot be told. Its lists are sorted by name.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"allowed": {
@@ -1157,7 +1157,7 @@ func schema_pkg_apis_review_v1alpha1_ClaimSetReviewSpec(ref common.ReferenceCall
 					},
 					"assume": {
 						SchemaProps: spec.SchemaProps{
-							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\".",
+							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\", unless it has only resourceQuotas and limitRanges.",
 							Ref:         ref(v1alpha1.Assumptions{}.OpenAPIModelName()),
 						},
 					},
@@ -1616,7 +1616,7 @@ func schema_pkg_apis_review_v1alpha1_DeviceClassReviewSpec(ref common.ReferenceC
 					},
 					"assume": {
 						SchemaProps: spec.SchemaProps{
-							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\".",
+							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\", unless it has only resourceQuotas and limitRanges.",
 							Ref:         ref(v1alpha1.Assumptions{}.OpenAPIModelName()),
 						},
 					},
@@ -1863,7 +1863,7 @@ func schema_pkg_apis_review_v1alpha1_Inspection(ref common.ReferenceCallback) co
 					},
 					"assume": {
 						SchemaProps: spec.SchemaProps{
-							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\".",
+							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\", unless it has only resourceQuotas and limitRanges.",
 							Ref:         ref(v1alpha1.Assumptions{}.OpenAPIModelName()),
 						},
 					},
@@ -2038,7 +2038,7 @@ func schema_pkg_apis_review_v1alpha1_RuleRef(ref common.ReferenceCallback) commo
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "RuleRef points at one of a Tenant's rules.",
+				Description: "RuleRef points at a rule of a Tenant or a ClaimPolicy.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"policy": {
@@ -2305,7 +2305,7 @@ func schema_pkg_apis_review_v1alpha1_StorageAccessReviewSpec(ref common.Referenc
 					},
 					"assume": {
 						SchemaProps: spec.SchemaProps{
-							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\".",
+							Description: "assume stands in for objects that do not exist yet. Needs the verb \"inspect\", unless it has only resourceQuotas and limitRanges.",
 							Ref:         ref(v1alpha1.Assumptions{}.OpenAPIModelName()),
 						},
 					},

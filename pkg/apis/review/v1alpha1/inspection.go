@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"reflect"
+
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -25,7 +27,8 @@ type Inspection struct {
 	// extra is what an authenticator would add about user.
 	// +optional
 	Extra map[string]authenticationv1.ExtraValue `json:"extra,omitempty"`
-	// assume stands in for objects that do not exist yet. Needs the verb "inspect".
+	// assume stands in for objects that do not exist yet. Needs the verb "inspect", unless it has
+	// only resourceQuotas and limitRanges.
 	// +optional
 	Assume *Assumptions `json:"assume,omitempty"`
 	// trace asks what became of every rule. Without the verb "inspect", it leaves out what could
@@ -41,7 +44,14 @@ func (i *Inspection) NamesSubject() bool {
 
 // NeedsInspect reports whether the question needs the verb "inspect".
 func (i *Inspection) NeedsInspect() bool {
-	return i.NamesSubject() || i.Assume != nil
+	return i.NamesSubject() || i.Assume != nil && !i.Assume.hasOnlyLimits()
+}
+
+// hasOnlyLimits is true for assumptions that can reveal no more than what the review's own namespace uses.
+func (a *Assumptions) hasOnlyLimits() bool {
+	rest := *a
+	rest.ResourceQuotas, rest.LimitRanges, rest.Applied = nil, nil, false
+	return reflect.ValueOf(rest).IsZero()
 }
 
 // Assumptions replace the cluster's objects of the same names, for one review.

@@ -44,7 +44,7 @@ type ClaimOptionsReviewSpec struct {
 	Inspection `json:",inline"`
 }
 
-// ClaimOptionsReviewStatus is allowed unless the namespace is missing, or its Tenant cannot be told. Its lists are by name.
+// ClaimOptionsReviewStatus is allowed unless the namespace is missing, or its Tenant cannot be told. Its lists are sorted by name.
 type ClaimOptionsReviewStatus struct {
 	Verdict `json:",inline"`
 

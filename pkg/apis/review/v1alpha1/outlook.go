@@ -91,3 +91,6 @@ const (
 	OutlookWithheld          OutlookReason = "Withheld"
 	OutlookSearchTooCostly   OutlookReason = "SearchTooCostly"
 )
+
+// LacksItsData reports whether the claim gets a volume, but not the data that it asks for. o may be nil.
+func (o *Outlook) LacksItsData() bool { return o != nil && o.Reason == OutlookDataSourceIgnored }

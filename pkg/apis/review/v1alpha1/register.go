@@ -34,6 +34,7 @@ type Review interface {
 const (
 	DenialWarning = "would be denied"
 	StuckWarning  = "would stay Pending"
+	EmptyWarning  = "would lack its data"
 )
 
 // SchemeGroupVersion is the group and version of the review API.

@@ -44,7 +44,7 @@ type Verdict struct {
 	Trace []RuleTrace `json:"trace,omitempty"`
 }
 
-// Warning is empty unless the claim is denied or Stuck. It is one line, as a header must be.
+// Warning is empty unless the claim is denied, is Stuck, or would lack its data. It is one line, as a header must be.
 func (v *Verdict) Warning() string {
 	var text string
 	switch {
@@ -52,11 +52,13 @@ func (v *Verdict) Warning() string {
 		text = fmt.Sprintf("%s (%s): %s", DenialWarning, v.Reason, v.Message)
 	case v.Outlook.Is(Stuck):
 		text = fmt.Sprintf("%s (%s): %s", StuckWarning, v.Outlook.Reason, v.Outlook.Message)
+	case v.Outlook.LacksItsData():
+		text = fmt.Sprintf("%s (%s): %s", EmptyWarning, v.Outlook.Reason, v.Outlook.Message)
 	}
 	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 }
 
-// RuleRef points at one of a Tenant's rules.
+// RuleRef points at a rule of a Tenant or a ClaimPolicy.
 type RuleRef struct {
 	// policy is the ClaimPolicy that has the rule. It is empty for one of the Tenant's own.
 	// +optional

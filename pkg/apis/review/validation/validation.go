@@ -68,30 +68,20 @@ func DeviceClassReview(review *reviewv1.DeviceClassReview) field.ErrorList {
 
 func deviceSpec(spec *reviewv1.DeviceClassReviewSpec, reviewNamespace string, specPath *field.Path) field.ErrorList {
 	errs := inspection(&spec.Inspection, specPath)
+	// In a whole manifest, a malformed request is Kubernetes' to refuse, and so an answer. No stored claim has one.
+	leavesShapeToKubernetes := spec.Complete && !spec.PolicyOnly
 	given := 0
-	checkRequests := func(requests []resourcev1.DeviceRequest, path *field.Path) {
-		faults := DeviceRequests(requests, path.Child("spec", "devices", "requests"))
-		// In a whole manifest, a malformed request is Kubernetes' to refuse, and so an answer. Too many are never judged.
-		if spec.Complete && !spec.PolicyOnly {
-			faults = faults.Filter(field.NewErrorTypeMatcher(field.ErrorTypeRequired), field.NewErrorTypeMatcher(field.ErrorTypeForbidden))
-		}
-		errs = append(errs, faults...)
-	}
-	if claim := spec.Claim; claim != nil {
+	if spec.Claim != nil {
 		given++
-		path := specPath.Child("claim")
-		errs = append(errs, identity(claim.TypeMeta, "ResourceClaim", DeviceAPIVersions, path)...)
-		errs = append(errs, namespace(claim.Namespace, reviewNamespace, path)...)
-		checkRequests(claim.Spec.Devices.Requests, path)
+		errs = append(errs, resourceClaim(spec.Claim, reviewNamespace, specPath.Child("claim"), leavesShapeToKubernetes)...)
+		errs = append(errs, resourceClaim(spec.OldClaim, reviewNamespace, specPath.Child("oldClaim"), false)...)
 	} else if spec.OldClaim != nil {
 		errs = append(errs, field.Forbidden(specPath.Child("oldClaim"), "only with claim"))
 	}
-	if template := spec.Template; template != nil {
+	if spec.Template != nil {
 		given++
-		path := specPath.Child("template")
-		errs = append(errs, identity(template.TypeMeta, "ResourceClaimTemplate", DeviceAPIVersions, path)...)
-		errs = append(errs, namespace(template.Namespace, reviewNamespace, path)...)
-		checkRequests(template.Spec.Spec.Devices.Requests, path.Child("spec"))
+		errs = append(errs, template(spec.Template, reviewNamespace, specPath.Child("template"), leavesShapeToKubernetes)...)
+		errs = append(errs, template(spec.OldTemplate, reviewNamespace, specPath.Child("oldTemplate"), false)...)
 	} else if spec.OldTemplate != nil {
 		errs = append(errs, field.Forbidden(specPath.Child("oldTemplate"), "only with template"))
 	}
@@ -106,6 +96,31 @@ func deviceSpec(spec *reviewv1.DeviceClassReviewSpec, reviewNamespace string, sp
 		errs = append(errs, field.Forbidden(specPath, "only one of spec.claim, spec.template and spec.classNames may be set"))
 	}
 	return errs
+}
+
+func resourceClaim(claim *resourcev1.ResourceClaim, reviewNamespace string, path *field.Path, anyShape bool) field.ErrorList {
+	if claim == nil {
+		return nil
+	}
+	return slices.Concat(identity(claim.TypeMeta, "ResourceClaim", DeviceAPIVersions, path),
+		namespace(claim.Namespace, reviewNamespace, path), claimSpec(&claim.Spec, path.Child("spec"), anyShape))
+}
+
+func template(template *resourcev1.ResourceClaimTemplate, reviewNamespace string, path *field.Path, anyShape bool) field.ErrorList {
+	if template == nil {
+		return nil
+	}
+	return slices.Concat(identity(template.TypeMeta, "ResourceClaimTemplate", DeviceAPIVersions, path),
+		namespace(template.Namespace, reviewNamespace, path), claimSpec(&template.Spec.Spec, path.Child("spec", "spec"), anyShape))
+}
+
+// claimSpec refuses too many requests even with anyShape, since they are never judged.
+func claimSpec(spec *resourcev1.ResourceClaimSpec, path *field.Path, anyShape bool) field.ErrorList {
+	faults := DeviceRequests(spec.Devices.Requests, path.Child("devices", "requests"))
+	if anyShape {
+		return faults.Filter(field.NewErrorTypeMatcher(field.ErrorTypeRequired), field.NewErrorTypeMatcher(field.ErrorTypeForbidden))
+	}
+	return faults
 }
 
 func volumeClaim(claim *corev1.PersistentVolumeClaim, reviewNamespace string, path *field.Path) field.ErrorList {

@@ -63,7 +63,7 @@ func percentilesDuring(ctx context.Context, flood call, probes [][]call) (p99 []
 			}
 		})
 	}
-	time.Sleep(*duration)
+	time.Sleep(time.Second)
 	for _, probe := range probes {
 		measured, roundErr := round(ctx, probe, rounds**duration, clients)
 		if err = errors.Join(err, roundErr); err != nil {

@@ -15,7 +15,8 @@ import (
 
 const (
 	clients = 16
-	rounds  = 3
+	// rounds are many and short, so that subject and floor meet the same noise.
+	rounds = 9
 	// setClients is lower, since a Tenant's sets take turns and a long queue gets a 429.
 	setClients = 4
 )
@@ -112,7 +113,7 @@ func (p pair) share() float64 { return p.subject.rate() / p.floor.rate() }
 func (r *row) measure(ctx context.Context, warmUp bool) (pair, error) {
 	side := func(calls []call) (sample, error) {
 		if warmUp {
-			return round(ctx, calls, *duration/4, len(calls))
+			return round(ctx, calls, *duration, len(calls))
 		}
 		return round(ctx, calls, *duration, clients)
 	}

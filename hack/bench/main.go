@@ -28,7 +28,7 @@ var (
 	tenants    = flag.Int("tenants", 0, "add this many Tenants of 10 rules, with 4 namespaces and 10 volumes each")
 	nodes      = flag.Int("nodes", 1000, "the number of nodes with 8 devices, for the outlooks")
 	items      = flag.Int("items", 10_000, "the size of the plugin's large input")
-	duration   = flag.Duration("duration", time.Second, "the length of one round")
+	duration   = flag.Duration("duration", time.Second/3, "the length of one round")
 	only       = flag.String("only", "", "measure only the rows that match this expression")
 	profiles   = flag.String("profiles", "", "write the server's CPU profile of the first 15 seconds of rows, and its heap after the load, into this folder")
 	baseline   = flag.String("baseline", "", "the path of another kubectl-claimcheck, whose offline check is timed too")

@@ -85,8 +85,9 @@ func (b *bench) plugin(ctx context.Context) error {
 
 // measure returns the median time, and the peak memory in bytes.
 func (c *command) measure(ctx context.Context, dir string) (_ time.Duration, peak int64, _ error) {
+	const runs = 5
 	var times []time.Duration
-	for range rounds {
+	for range runs {
 		words := strings.Fields(c.line)
 		process := exec.CommandContext(ctx, words[0], words[1:]...)
 		process.Dir = dir
@@ -100,7 +101,7 @@ func (c *command) measure(ctx context.Context, dir string) (_ time.Duration, pea
 		peak = max(peak, process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss*1024)
 	}
 	slices.Sort(times)
-	return times[rounds/2], peak, nil
+	return times[runs/2], peak, nil
 }
 
 // ratio is empty for a command that is compared with nothing, and for small input.

@@ -45,8 +45,8 @@ func threeWay(stored, last, written map[string]string) map[string]string {
 	return labels.Merge(kept, written)
 }
 
-// ApplySpec returns the spec that kubectl apply would leave. current is that of stored.
-func ApplySpec[Spec any](written, current *Spec, stored metav1.Object) (applied Spec, _ error) {
+// applySpec returns the spec that kubectl apply would leave. current is that of stored.
+func applySpec[Spec any](written, current *Spec, stored metav1.Object) (applied Spec, _ error) {
 	modified, modifiedErr := json.Marshal(written)
 	live, liveErr := json.Marshal(current)
 	schema, schemaErr := strategicpatch.NewPatchMetaFromStruct(applied)
@@ -60,7 +60,7 @@ func ApplySpec[Spec any](written, current *Spec, stored metav1.Object) (applied 
 func ApplyVolumeClaim(written, stored *corev1.PersistentVolumeClaim) (_ *corev1.PersistentVolumeClaim, err error) {
 	applied := *stored
 	applyMetadata(&applied, written)
-	applied.Spec, err = ApplySpec(&written.Spec, &stored.Spec, stored)
+	applied.Spec, err = applySpec(&written.Spec, &stored.Spec, stored)
 	return &applied, err
 }
 
@@ -68,7 +68,7 @@ func ApplyVolumeClaim(written, stored *corev1.PersistentVolumeClaim) (_ *corev1.
 func applyVolume(written, stored *corev1.PersistentVolume) (_ *corev1.PersistentVolume, err error) {
 	applied := *stored
 	applyMetadata(&applied, written)
-	applied.Spec, err = ApplySpec(&written.Spec, &stored.Spec, stored)
+	applied.Spec, err = applySpec(&written.Spec, &stored.Spec, stored)
 	return &applied, err
 }
 

@@ -90,7 +90,7 @@ func (a *assumer) limits(ctx context.Context, namespace string, assume *reviewv1
 		quota.Namespace, quota.Status = namespace, corev1.ResourceQuotaStatus{}
 		for _, old := range stored {
 			if old.Name == quota.Name && a.applies {
-				applied, applyErr := ApplySpec(&quota.Spec, &old.Spec, old)
+				applied, applyErr := applySpec(&quota.Spec, &old.Spec, old)
 				quota.Spec, err = applied, cmp.Or(err, applyErr)
 			}
 			if old.Name == quota.Name && slices.Equal(old.Spec.Scopes, quota.Spec.Scopes) && equality.Semantic.DeepEqual(old.Spec.ScopeSelector, quota.Spec.ScopeSelector) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,9 @@ import (
 )
 
 const scratchVolume = "volumes: [{name: tmp, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: disk@, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]"
+
+// withDefaults gets defaults from Kubernetes, which must not pass for a change.
+const withDefaults = "initContainers: [{name: side, image: none, restartPolicy: Always, readinessProbe: {grpc: {port: 9000}}, env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}]"
 
 // runDeploymentController is for one test at a time, since the others make their Pods themselves.
 func runDeploymentController(t *testing.T) {
@@ -59,7 +63,7 @@ func TestARollOutHangsWhereItsSurgeIsRefused(t *testing.T) {
 			editor := shopWithQuota(s, fmt.Sprint("persistentvolumeclaims: ", test.replicas))
 			revision := func(name string) string {
 				return file(s, fmt.Sprintf("{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop@}, spec: {replicas: %d, strategy: %s, %s}}",
-					test.replicas, test.strategy, podTemplate("schedulerName: none, hostname: "+name+", "+scratchVolume)))
+					test.replicas, test.strategy, podTemplate("schedulerName: none, hostname: "+name+", "+scratchVolume+", "+withDefaults)))
 			}
 			await := func(pods string) {
 				kit.Eventually(t, func() error { return kit.Find(fmt.Sprint(playKubelet(s)), fmt.Sprintf(pods, test.replicas)) })
@@ -77,6 +81,9 @@ func TestARollOutHangsWhereItsSurgeIsRefused(t *testing.T) {
 				output, _ := editor.Try("kubectl", "claimcheck", "check", "-f", revision("new"))
 				return errors.Join(kit.Find(output, "QuotaExceeded"), kit.Find(output, "one more Pod"))
 			})
+			// The number is an autoscaler's if the manifest has none.
+			scaled := file(s, strings.Replace(kit.Read(t, revision("new")), fmt.Sprintf("replicas: %d,", test.replicas), "", 1))
+			kit.Contains(t, editor.Expect(1, "kubectl", "claimcheck", "check", "-f", scaled), "QuotaExceeded")
 			kit.Contains(t, editor.Run("kubectl", "apply", "-f", revision("new")), "would be denied (QuotaExceeded)")
 			kit.Eventually(t, func() error {
 				return kit.Find(editor.Run("kubectl", "get", "events", "-n", s.Text("shop@")), "exceeded quota")
@@ -96,4 +103,6 @@ func TestADaemonSetCountsOnEachOfItsNodes(t *testing.T) {
 	editor.Run("kubectl", "apply", "-f", daemons(""))
 	s.Admin().Run("kubectl", "patch", "daemonset/agent", "-n", s.Text("shop@"), "--subresource", "status", "-p", `{"status":{"desiredNumberScheduled":3}}`)
 	kit.Contains(t, editor.Expect(1, "kubectl", "claimcheck", "check", "-f", daemons(scratchVolume)), "0 used, 2 added, 2 allowed; 1 more refused")
+	kit.Contains(t, editor.Run("kubectl", "claimcheck", "check", "-f", daemons("nodeSelector: {gpu: a}, "+scratchVolume)), "a Pod on each of its nodes")
+	editor.Run("kubectl", "claimcheck", "check", "--fail-on", "unchecked", "--policy-only", "-f", daemons(scratchVolume))
 }

@@ -122,6 +122,7 @@ func TestBadReviews(t *testing.T) {
 		{storage, `{"spec":{"claim":{"kind":"Pod"}}}`, 422, "spec.claim.kind"},
 		{storage, `{"spec":{"claim":{},"groups":["g"]}}`, 422, "spec.user"},
 		{storage, `{"spec":{"claim":{},"assume":{"volume":{}}}}`, 422, "spec.assume.volume.metadata.name"},
+		{storage, `{"spec":{"claim":{},"assume":{"limitRanges":[{"metadata":{"name":"l"},"spec":{"limits":[` + strings.Repeat("{},", 1000) + `{}]}}]}}}`, 422, "1000 entries"},
 		{storage, `{"spec":{"claim":{},"assume":{"tenant":[]}}}`, 422, "spec.assume.tenant"},
 		{storage, `{"spec":{"claim":{"spec":{"volumeName":7}}}}`, 400, "spec.claim.spec.volumeName"},
 		{storage, `{"metadata":{"namespace":"other"},"spec":{"claim":{}}}`, 400, "namespace"},

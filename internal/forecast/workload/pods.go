@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -26,6 +27,8 @@ type Pods struct {
 	Notes []string
 	// isBare is set for a Pod that no workload replaces.
 	isBare bool
+	// leavesCountOpen is set for a manifest without replicas, whose number an autoscaler keeps.
+	leavesCountOpen bool
 }
 
 // podsOf describes no Pods for an object that is no workload.
@@ -39,9 +42,9 @@ func podsOf(object engine.Object) Pods {
 	case *appsv1.StatefulSet:
 		start := int64(cmp.Or(w.Spec.Ordinals, &appsv1.StatefulSetOrdinals{}).Start)
 		numbered := func(replica int32) string { return fmt.Sprintf("%s-%d", name, start+int64(replica)) }
-		return Pods{Spec: &w.Spec.Template.Spec, Count: countOf(w.Spec.Replicas), Name: numbered, Selector: w.Spec.Selector}
+		return Pods{Spec: &w.Spec.Template.Spec, Count: countOf(w.Spec.Replicas), Name: numbered, Selector: w.Spec.Selector, leavesCountOpen: w.Spec.Replicas == nil}
 	case *appsv1.Deployment:
-		return Pods{Spec: &w.Spec.Template.Spec, Count: countOf(w.Spec.Replicas), Name: drawnTwice, Selector: w.Spec.Selector}
+		return Pods{Spec: &w.Spec.Template.Spec, Count: countOf(w.Spec.Replicas), Name: drawnTwice, Selector: w.Spec.Selector, leavesCountOpen: w.Spec.Replicas == nil}
 	case *appsv1.ReplicaSet:
 		return Pods{Spec: &w.Spec.Template.Spec, Count: countOf(w.Spec.Replicas), Name: drawn, Selector: w.Spec.Selector}
 	case *appsv1.DaemonSet:
@@ -57,6 +60,23 @@ func podsOf(object engine.Object) Pods {
 	default:
 		return Pods{Spec: &corev1.PodSpec{}, Name: drawn}
 	}
+}
+
+// nodesOf is 0 if the number cannot be told: for a new DaemonSet, and for one that moves to other nodes.
+func nodesOf(written *appsv1.DaemonSet, stored engine.Object) int32 {
+	old, exists := stored.(*appsv1.DaemonSet)
+	if !exists {
+		// One from a backup has its status.
+		return written.Status.DesiredNumberScheduled
+	}
+	placement := func(daemons *appsv1.DaemonSet) corev1.PodSpec {
+		spec := &daemons.Spec.Template.Spec
+		return corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations}
+	}
+	if !equality.Semantic.DeepEqual(placement(written), placement(old)) {
+		return 0
+	}
+	return old.Status.DesiredNumberScheduled
 }
 
 func countOf(replicas *int32) int32 { return max(0, ptr.Deref(replicas, 1)) }

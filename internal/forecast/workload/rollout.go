@@ -30,13 +30,10 @@ func (r *Rollout) MakesClaims() bool { return len(r.Claims)+len(r.Gained) > 0 }
 // Over takes a nil stored for a new workload.
 func (w *Workload) Over(stored *Workload, classes DeviceClasses) Rollout {
 	r := Rollout{Claims: w.Claims(classes), Gained: w.ClaimsByTemplate()}
-	if w.isOnUnknownNodes && r.MakesClaims() {
-		w.Unforeseen = append(w.Unforeseen, "it gets a Pod on each of its nodes, and the claims of only one are counted")
-	}
 	if stored == nil {
 		return r
 	}
-	if mustSurge(w.object, stored.object) && stored.Pods[0].Count > 0 {
+	if len(stored.Pods) == 1 && len(w.Pods) == 1 && stored.Pods[0].Count > 0 && mustSurge(w.object, stored.object, w.Pods[0].Count) {
 		pods := stored.Pods[0]
 		pods.Count--
 		stored, r.Surges = &Workload{Namespace: stored.Namespace, Pods: []Pods{pods}}, true

@@ -31,10 +31,10 @@ type Workload struct {
 	Pods []Pods
 	// Unforeseen says what else it may claim.
 	Unforeseen []string
+	// OnUnknownNodes is set for a DaemonSet that has not yet said on how many nodes it runs. It counts as one Pod.
+	OnUnknownNodes bool
 
 	object engine.Object
-	// isOnUnknownNodes is set for a DaemonSet that has not yet said on how many nodes it runs.
-	isOnUnknownNodes bool
 }
 
 // Claim is a claim that a controller will create.
@@ -66,9 +66,11 @@ func New(object engine.Object) *Workload {
 // Of describes one of Kubernetes' own workloads. stored is the cluster's copy, or nil.
 func Of(object, stored engine.Object) *Workload {
 	w, pods := New(object), podsOf(object)
-	if daemons, isDaemonSet := cmp.Or(stored, object).(*appsv1.DaemonSet); isDaemonSet {
-		pods.Count = max(1, daemons.Status.DesiredNumberScheduled)
-		w.isOnUnknownNodes = daemons.Status.DesiredNumberScheduled == 0
+	if daemons, isDaemonSet := object.(*appsv1.DaemonSet); isDaemonSet {
+		nodes := nodesOf(daemons, stored)
+		pods.Count, w.OnUnknownNodes = max(1, nodes), nodes == 0
+	} else if stored != nil && pods.leavesCountOpen {
+		pods.Count = podsOf(stored).Count
 	}
 	w.Pods = []Pods{pods}
 	set, isSet := object.(*appsv1.StatefulSet)

@@ -55,9 +55,12 @@ func (r *run) claimsOfWorkload(ctx context.Context, object, stored engine.Object
 		r.report.Errors = append(r.report.Errors, manifest.Problem{Source: source, Message: err.Error()})
 		return nil, nil //nolint:nilerr // The rest of the input is still judged.
 	}
+	if written.OnUnknownNodes && rollout.MakesClaims() && !r.PolicyOnly {
+		written.Unforeseen = append(written.Unforeseen, "it gets a Pod on each of its nodes, and the claims of only one are counted")
+	}
 	r.nameTheUnforeseen(written, source)
 	if rollout.Surges && rollout.MakesClaims() {
-		r.report.Note("%s ends no old Pod until a new one is ready, so the claims of one more Pod are counted; maxUnavailable: 1 would spare those", written.Owner)
+		r.report.Note("%s ends no old Pod until a new one is ready, so the claims of one more Pod are counted; maxSurge: 0 with maxUnavailable: 1 would spare those", written.Owner)
 	}
 	for _, old := range rollout.Freed {
 		r.free(old.Object, old.Replicas)

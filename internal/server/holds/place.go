@@ -31,6 +31,8 @@ type Refusal struct {
 
 // Refused has the claim helped. It does not block.
 func (h *Holder) Refused(refusal Refusal) {
+	h.volumes.Wake()
+	h.claims.Wake()
 	if refusal.UID != "" && h.refusals.Len() < maxQueued {
 		h.refusals.Add(refusal)
 	}

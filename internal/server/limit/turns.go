@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// longestTurn ends the turn of a connection that has come to wait for something, such as kube-apiserver.
-const longestTurn = time.Millisecond
+const (
+	// longestTurn ends the turn of a connection that has come to wait for something, such as kube-apiserver.
+	longestTurn = time.Millisecond
+	// queuedBytes is how much of a request waits for turns. A large body would time out if all of it did.
+	queuedBytes = 8 << 10
+)
 
 // TakingTurns returns a listener whose connections start work on at most half of the cores at once.
 //
@@ -39,12 +43,15 @@ type turnConnection struct {
 	turns   chan struct{}
 	hasTurn atomic.Bool
 	expiry  *time.Timer
+	// unanswered counts the bytes that were read since the last write.
+	unanswered atomic.Int64
 }
 
 func (c *turnConnection) Read(into []byte) (int, error) {
 	c.endTurn()
 	read, err := c.Conn.Read(into)
-	if read > 0 {
+	before := c.unanswered.Add(int64(read)) - int64(read)
+	if read > 0 && before < queuedBytes {
 		c.turns <- struct{}{}
 		c.hasTurn.Store(true)
 		c.expiry.Reset(longestTurn)
@@ -54,6 +61,7 @@ func (c *turnConnection) Read(into []byte) (int, error) {
 
 func (c *turnConnection) Write(data []byte) (int, error) {
 	c.endTurn()
+	c.unanswered.Store(0)
 	return c.Conn.Write(data)
 }
 

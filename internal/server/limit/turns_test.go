@@ -7,14 +7,14 @@ import (
 	"time"
 )
 
-// talkers accepts connections on which a byte has arrived.
+// talkers accepts connections on which something has always arrived.
 type talkers struct{ net.Listener }
 
 func (talkers) Accept() (net.Conn, error) { return talker{}, nil }
 
 type talker struct{ net.Conn }
 
-func (talker) Read([]byte) (int, error)       { return 1, nil }
+func (talker) Read(into []byte) (int, error)  { return max(1, len(into)), nil }
 func (talker) Write(data []byte) (int, error) { return len(data), nil }
 
 func TestATurnEndsWithAReplyOrAWait(t *testing.T) {
@@ -31,6 +31,20 @@ func TestATurnEndsWithAReplyOrAWait(t *testing.T) {
 		}
 		if first, afterReply, afterSilence := waitOf(true), waitOf(false), waitOf(true); first != 0 || afterReply != 0 || afterSilence != longestTurn {
 			t.Errorf("the connections waited %s, %s and %s", first, afterReply, afterSilence)
+		}
+	})
+}
+
+func TestALargeBodyQueuesOnlyForItsStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		listener := turnListener{talkers{}, make(chan struct{}, 1)}
+		uploader, _ := listener.Accept()
+		other, _ := listener.Accept()
+		_, _ = uploader.Read(make([]byte, queuedBytes))
+		_, _ = other.Read(nil)
+		started := time.Now()
+		if _, _ = uploader.Read(nil); time.Since(started) != 0 {
+			t.Error("the rest of the body has waited for a turn")
 		}
 	})
 }

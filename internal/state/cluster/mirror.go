@@ -57,7 +57,7 @@ func (m *Mirror[T]) IsFilled() bool { return !m.proof.provedAt().IsZero() }
 
 // Age implements Cache.
 func (m *Mirror[T]) Age() time.Duration {
-	if !m.IsFilled() || m.isResting() {
+	if !m.IsFilled() || m.isExcused() {
 		return 0
 	}
 	return time.Since(m.proof.provedAt())

@@ -27,7 +27,7 @@ type Cache interface {
 	Resource() string
 	// IsFilled reports whether the resource has been listed.
 	IsFilled() bool
-	// Age is the time since the cache was last proved current. It is zero while no request reads the cache.
+	// Age is the time since the cache was last proved current. It is zero while a healthy cache rests.
 	Age() time.Duration
 	follow(context.Context)
 	followOnDemand(context.Context)

@@ -32,8 +32,8 @@ type fakeSource struct {
 	object  engine.Object
 	version int
 	// mute makes watches deliver nothing, and still end on time.
-	mute, expired       bool
-	gets, lists, probes int
+	mute, expired, refusesLists bool
+	gets, lists, probes         int
 }
 
 func (f *fakeSource) with(do func()) {
@@ -60,9 +60,12 @@ func (f *fakeSource) get(_ context.Context, _, name string) (found engine.Object
 	return found, nil
 }
 
-func (f *fakeSource) list(_ context.Context, _ string, options metav1.ListOptions) (runtime.Object, error) {
+func (f *fakeSource) list(_ context.Context, _ string, options metav1.ListOptions) (_ runtime.Object, err error) {
 	list := &metainternal.List{}
 	f.with(func() {
+		if f.refusesLists {
+			err = apierrors.NewServiceUnavailable("away")
+		}
 		list.ResourceVersion = strconv.Itoa(f.version)
 		if options.FieldSelector != "" {
 			f.probes++
@@ -73,7 +76,7 @@ func (f *fakeSource) list(_ context.Context, _ string, options metav1.ListOption
 			list.Items = []runtime.Object{f.object.DeepCopyObject()}
 		}
 	})
-	return list, nil
+	return list, err
 }
 
 func (f *fakeSource) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
@@ -214,6 +217,21 @@ func TestACacheThatNoRequestReadsRestsAndNeverAnswersUnproved(t *testing.T) {
 			time.Sleep(time.Minute)
 		}
 	})
+}
+
+func TestAnOutlookNeedNotWaitForAHealthyCacheToWake(t *testing.T) {
+	for _, hangs := range []bool{false, true} {
+		simulate(t, kinds.StorageClass, &storagev1.StorageClass{}, func(t *testing.T, s *State, f *fakeSource) {
+			f.with(func() { f.mute, f.refusesLists = hangs, hangs })
+			time.Sleep(time.Hour + time.Minute)
+			f.with(func() { f.version++ })
+			age, started := s.storageClasses.Age(), time.Now()
+			err := s.storageClasses.await(t.Context())
+			if waited := time.Since(started); (err != nil) != hangs || (waited > 0) != hangs || (age > MaxStaleness) != hangs {
+				t.Errorf("with a watch that hangs: %v; the age was %s, and the wait took %s: %v", hangs, age, waited, err)
+			}
+		})
+	}
 }
 
 func TestANewListKeepsWhatIsCompiled(t *testing.T) {

@@ -1,8 +1,12 @@
 package validation
 
 import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	reviewv1 "github.com/claimcheck/claimcheck/pkg/apis/review/v1alpha1"
 	"github.com/claimcheck/claimcheck/pkg/apis/tenant"
@@ -43,6 +47,9 @@ func assumptions(assume *reviewv1.Assumptions, path *field.Path) field.ErrorList
 	for i := range assume.LimitRanges {
 		named(assume.LimitRanges[i].Name, path.Child("limitRanges").Index(i))
 	}
+	if entriesOfLimits(assume) > maxLimitEntries {
+		errs = append(errs, field.Forbidden(path, fmt.Sprintf("the quotas and limit ranges may have %d entries in all", maxLimitEntries)))
+	}
 	for i := range assume.StorageClasses {
 		named(assume.StorageClasses[i].Name, path.Child("storageClasses").Index(i))
 	}
@@ -75,4 +82,22 @@ func assumptions(assume *reviewv1.Assumptions, path *field.Path) field.ErrorList
 // ClaimOptionsReview returns what is wrong with the review's question.
 func ClaimOptionsReview(review *reviewv1.ClaimOptionsReview) field.ErrorList {
 	return inspection(&review.Spec.Inspection, reviewSpec)
+}
+
+// maxLimitEntries is there because Kubernetes' quota library takes quadratic time.
+const maxLimitEntries = 1000
+
+func entriesOfLimits(assume *reviewv1.Assumptions) (entries int) {
+	for _, quota := range assume.ResourceQuotas {
+		entries += len(quota.Spec.Hard) + len(quota.Spec.Scopes)
+		for _, term := range ptr.Deref(quota.Spec.ScopeSelector, corev1.ScopeSelector{}).MatchExpressions {
+			entries += 1 + len(term.Values)
+		}
+	}
+	for _, limitRange := range assume.LimitRanges {
+		for _, limit := range limitRange.Spec.Limits {
+			entries += 1 + len(limit.Min) + len(limit.Max)
+		}
+	}
+	return entries
 }

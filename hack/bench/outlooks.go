@@ -52,7 +52,7 @@ func (b *bench) withKubernetes(ctx context.Context) error {
 		return err
 	}
 	b.Environment, b.fillers = &testenv.Environment{ControllerManager: true, Scheduler: true}, 0
-	if err := b.start(ctx); err != nil {
+	if err := inTurn(ctx, b.start, b.firstCalls); err != nil {
 		return err
 	}
 	return errors.Join(b.holds(ctx), b.deviceOutlook(ctx))

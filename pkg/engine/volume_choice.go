@@ -26,11 +26,18 @@ func (e *Engine) MayBind(ctx context.Context, volume *corev1.PersistentVolume, c
 	if err != nil {
 		return false, err
 	}
-	if owner, labelled := volume.Labels[tenant.Label]; labelled {
-		return target.isOf(owner), nil
+	if metav1.HasLabel(volume.ObjectMeta, tenant.Label) {
+		return !IsForeign(volume, target.tenantName()), nil
 	}
 	refused, err := e.judgeChoice(ctx, target, WithoutHold(volume), claim)
 	return refused == nil && err == nil, err
+}
+
+// IsForeign reports whether the volume's label keeps it from the Tenant's claims. An empty name stands
+// for the namespaces outside all Tenants, which may have no labelled volume.
+func IsForeign(volume *corev1.PersistentVolume, tenantName string) bool {
+	owner, labelled := volume.Labels[tenant.Label]
+	return labelled && (owner == "" || owner != tenantName)
 }
 
 // judgeChoice decides whether a free, unlabelled volume may go to the claim. Nobody asks for that

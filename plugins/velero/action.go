@@ -70,25 +70,25 @@ func (a *action) Execute(input *velero.RestoreItemActionExecuteInput) (*velero.R
 }
 
 func (a *action) judge(input *velero.RestoreItemActionExecuteInput) (result restore.Judgement, _ error) {
-	s, err := a.runFor(input.Restore)
+	r, err := a.runFor(input.Restore)
 	if err != nil {
 		return result, err
 	}
-	if time.Now().Before(s.restsUntil) {
-		return result, s.outage
+	if time.Now().Before(r.restsUntil) {
+		return result, r.outage
 	}
 	for {
-		downloads := s.downloads
+		downloads := r.downloads
 		timedOut := wait.PollUntilContextTimeout(context.Background(), retryPause, patience, true, func(ctx context.Context) (bool, error) {
-			result = s.judge(ctx, input, a.log.Warn)
+			result = r.judge(ctx, input, a.log.Warn)
 			return !isOutage(result.Err), nil
 		}) != nil
 		if !timedOut {
 			return result, result.Err
 		}
 		// If a download has used up the question's time, the question gets another.
-		if s.downloads == downloads {
-			s.outage, s.restsUntil = result.Err, time.Now().Add(restPeriod)
+		if r.downloads == downloads {
+			r.outage, r.restsUntil = result.Err, time.Now().Add(restPeriod)
 			return result, result.Err
 		}
 	}

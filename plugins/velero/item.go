@@ -15,21 +15,21 @@ import (
 	"github.com/claimcheck/claimcheck/internal/velero/restore"
 )
 
-func (s *run) judge(ctx context.Context, input *velero.RestoreItemActionExecuteInput, warn func(...any)) (result restore.Judgement) {
+func (r *run) judge(ctx context.Context, input *velero.RestoreItemActionExecuteInput, warn func(...any)) (result restore.Judgement) {
 	kind := kinds.Named(input.Item.GetObjectKind().GroupVersionKind().Kind)
 	if kind == nil || kind.Role != kinds.Claim {
-		result.Allowed, result.Err = true, s.warnOfWorkload(ctx, input, warn)
+		result.Allowed, result.Err = true, r.warnOfWorkload(ctx, input, warn)
 		return result
 	}
-	item, err := s.itemOf(ctx, kind, input.Item)
+	item, err := r.itemOf(ctx, kind, input.Item)
 	if err != nil {
 		return restore.Judgement{Err: err}
 	}
-	return s.predictor.Judge(ctx, item)
+	return r.predictor.Judge(ctx, item)
 }
 
 // itemOf adds what a plugin is not told: whether Velero will keep, clear or change spec.volumeName.
-func (s *run) itemOf(ctx context.Context, kind *kinds.Kind, given runtime.Unstructured) (item restore.Item, _ error) {
+func (r *run) itemOf(ctx context.Context, kind *kinds.Kind, given runtime.Unstructured) (item restore.Item, _ error) {
 	if version := given.GetObjectKind().GroupVersionKind().GroupVersion().String(); !slices.Contains(kind.APIVersions, version) {
 		return item, itemErrorf("the API version %q is not known", version)
 	}
@@ -38,13 +38,13 @@ func (s *run) itemOf(ctx context.Context, kind *kinds.Kind, given runtime.Unstru
 		return item, itemErrorf("%v", err)
 	}
 	claim, ok := item.Object.(*corev1.PersistentVolumeClaim)
-	if !ok || claim.Spec.VolumeName == "" || !s.predictor.RestoresVolumes() {
+	if !ok || claim.Spec.VolumeName == "" || !r.predictor.RestoresVolumes() {
 		return item, nil
 	}
-	if restored, err := s.hasRestored(ctx, claim.Spec.VolumeName); restored || err != nil {
+	if restored, err := r.hasRestored(ctx, claim.Spec.VolumeName); restored || err != nil {
 		return item, err
 	}
-	volumes, err := s.volumes()
+	volumes, err := r.volumes()
 	if err != nil {
 		return item, itemErrorf("reading how the backup's volumes were saved: %v", err)
 	}
@@ -63,10 +63,10 @@ func (s *run) itemOf(ctx context.Context, kind *kinds.Kind, given runtime.Unstru
 }
 
 // hasRestored reports whether this restore has just made the volume, whose name the claim then keeps.
-func (s *run) hasRestored(ctx context.Context, volumeName string) (bool, error) {
-	volume, err := s.predictor.Cluster.Get(ctx, kinds.PersistentVolume, "", volumeName)
+func (r *run) hasRestored(ctx context.Context, volumeName string) (bool, error) {
+	volume, err := r.predictor.Cluster.Get(ctx, kinds.PersistentVolume, "", volumeName)
 	if volume == nil {
 		return false, err
 	}
-	return volume.GetLabels()[velerov1.RestoreNameLabel] == label.GetValidName(s.predictor.Name) && !volume.GetCreationTimestamp().Time.Before(s.created), nil
+	return volume.GetLabels()[velerov1.RestoreNameLabel] == label.GetValidName(r.predictor.Name) && !volume.GetCreationTimestamp().Time.Before(r.created), nil
 }

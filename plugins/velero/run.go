@@ -32,11 +32,11 @@ type run struct {
 	restsUntil time.Time
 }
 
-func (a *action) runFor(r *velerov1.Restore) (*run, error) {
-	if a.current != nil && a.current.uid == r.UID {
+func (a *action) runFor(asked *velerov1.Restore) (*run, error) {
+	if a.current != nil && a.current.uid == asked.UID {
 		return a.current, nil
 	}
-	connected, err := a.connect(r)
+	connected, err := a.connect(asked)
 	if err != nil {
 		return nil, err
 	}
@@ -47,46 +47,46 @@ func (a *action) runFor(r *velerov1.Restore) (*run, error) {
 	if err != nil {
 		a.log.Warnf("the ConfigMap of %s cannot be used, so the mode is enforce: %v", pluginName, err)
 	}
-	options, err := optionsOf(r)
+	options, err := optionsOf(asked)
 	if err != nil {
 		return nil, err
 	}
-	s := &run{
-		uid: r.UID, created: r.CreationTimestamp.Time, makers: &makers.Table{}, predictor: restore.Predictor{Cluster: connected.cluster, Options: options},
+	r := &run{
+		uid: asked.UID, created: asked.CreationTimestamp.Time, makers: &makers.Table{}, predictor: restore.Predictor{Cluster: connected.cluster, Options: options},
 		// Resource modifiers run after all plugins, and may well mend what is refused.
-		warnOnly: mode == "warn" || r.Spec.ResourceModifier != nil,
+		warnOnly: mode == "warn" || asked.Spec.ResourceModifier != nil,
 	}
-	s.volumes = once(s, connected.volumes)
-	contents := once(s, func(ctx context.Context) (*restore.Contents, error) {
-		b, err := connected.backup(ctx, s.makers)
+	r.volumes = once(r, connected.volumes)
+	contents := once(r, func(ctx context.Context) (*restore.Contents, error) {
+		b, err := connected.backup(ctx, r.makers)
 		if err != nil {
 			a.log.Warnf("claimcheck cannot tell which claims the restored Pods use: %v", err)
 			return nil, err
 		}
-		return options.Select(ctx, b, s.makers), nil
+		return options.Select(ctx, b, r.makers), nil
 	})
-	s.predictor.IsUsed = func(claim engine.Object) bool {
+	r.predictor.IsUsed = func(claim engine.Object) bool {
 		restored, err := contents()
 		return err != nil || restored.IsUsed(claim)
 	}
-	a.current = s
-	return s, nil
+	a.current = r
+	return r, nil
 }
 
 // once downloads at the first call. That takes longer than a question, so it has a time of its own.
-func once[T any](s *run, download func(context.Context) (T, error)) func() (T, error) {
+func once[T any](r *run, download func(context.Context) (T, error)) func() (T, error) {
 	return sync.OnceValues(func() (T, error) {
-		s.downloads++
+		r.downloads++
 		ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 		defer cancel()
 		return download(ctx)
 	})
 }
 
-func optionsOf(r *velerov1.Restore) (restore.Options, error) {
-	spec := &r.Spec
+func optionsOf(asked *velerov1.Restore) (restore.Options, error) {
+	spec := &asked.Spec
 	options := restore.Options{
-		Name: r.Name, BackupName: spec.BackupName, VeleroNamespace: r.Namespace, NamespaceMapping: spec.NamespaceMapping,
+		Name: asked.Name, BackupName: spec.BackupName, VeleroNamespace: asked.Namespace, NamespaceMapping: spec.NamespaceMapping,
 		Namespaces:       restore.Filter{Include: spec.IncludedNamespaces, Exclude: spec.ExcludedNamespaces},
 		Resources:        restore.Filter{Include: spec.IncludedResources, Exclude: spec.ExcludedResources},
 		ClusterResources: spec.IncludeClusterResources, WithoutSnapshots: !ptr.Deref(spec.RestorePVs, true),

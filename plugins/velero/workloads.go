@@ -16,12 +16,12 @@ import (
 )
 
 // warnOfWorkload logs the claims that a restored workload will make in vain. The restore's own claims exist by now.
-func (s *run) warnOfWorkload(ctx context.Context, input *velero.RestoreItemActionExecuteInput, warn func(...any)) error {
+func (r *run) warnOfWorkload(ctx context.Context, input *velero.RestoreItemActionExecuteInput, warn func(...any)) error {
 	if stored := (&unstructured.Unstructured{Object: input.ItemFromBackup.UnstructuredContent()}); metav1.GetControllerOf(stored) != nil && stored.GetKind() != kinds.StatefulSet.Name {
 		return nil
 	}
 	object := (&unstructured.Unstructured{Object: input.Item.UnstructuredContent()}).DeepCopy()
-	object.SetNamespace(s.predictor.Target(object.GetNamespace()))
+	object.SetNamespace(r.predictor.Target(object.GetNamespace()))
 	encoded, err := json.Marshal(object)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (s *run) warnOfWorkload(ctx context.Context, input *velero.RestoreItemActio
 	if len(documents) == 0 || !documents[0].MayClaim() {
 		return nil
 	}
-	asker := &check.Asker{Cluster: s.predictor.Cluster, Makers: s.makers}
+	asker := &check.Asker{Cluster: r.predictor.Cluster, Makers: r.makers}
 	checked, err := asker.Manifests(ctx, documents, object.GetNamespace())
 	if err != nil {
 		return err

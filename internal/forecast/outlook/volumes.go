@@ -81,7 +81,7 @@ func keyOf(volume *corev1.PersistentVolume) string { return cmp.Or(string(volume
 
 // bind takes the volume, unless the binding guard keeps it from the claim.
 func (s *Stock) bind(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim, when string) Outlook {
-	if !s.isOwnOrUnlabelled(volume) {
+	if engine.IsForeign(volume, s.tenant) {
 		return stuck(reviewv1.OutlookVolumeGuarded,
 			"its volume has the label %s of a Tenant that this namespace is not in; use another volume, or ask an administrator to change that label", tenant.Label)
 	}
@@ -97,11 +97,6 @@ func (s *Stock) bind(volume *corev1.PersistentVolume, claim *corev1.PersistentVo
 	return ready(reviewv1.OutlookVolumeAvailable, "it binds to %s%s", which, when)
 }
 
-func (s *Stock) isOwnOrUnlabelled(volume *corev1.PersistentVolume) bool {
-	owner, labelled := volume.Labels[tenant.Label]
-	return !labelled || owner != "" && owner == s.tenant
-}
-
 func (s *Stock) namedVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) (Outlook, error) {
 	name := claim.Spec.VolumeName
 	volume, err := s.cluster.Volume(ctx, name)
@@ -114,7 +109,7 @@ func (s *Stock) namedVolume(ctx context.Context, claim *corev1.PersistentVolumeC
 	volume = engine.WithoutHold(volume)
 	var obstacle Outlook
 	switch {
-	case !s.isOwnOrUnlabelled(volume):
+	case engine.IsForeign(volume, s.tenant):
 		// Nothing else may be told of it.
 	case s.takenVolumes.Has(keyOf(volume)):
 		obstacle = stuck(reviewv1.OutlookVolumeInUse, "PersistentVolume %q goes to a claim before this one; give each claim a volume of its own", name)

@@ -17,9 +17,27 @@ type talker struct{ net.Conn }
 func (talker) Read(into []byte) (int, error)  { return max(1, len(into)), nil }
 func (talker) Write(data []byte) (int, error) { return len(data), nil }
 
+func (talker) Close() error { return nil }
+
+// crowded returns a listener with one turn, which its next connection will need.
+func crowded() *turnListener {
+	listener := &turnListener{Listener: talkers{}, turns: make(chan struct{}, 1)}
+	listener.open.Store(fewConnections)
+	return listener
+}
+
+func TestFewConnectionsTakeNoTurns(t *testing.T) {
+	listener := crowded()
+	gone, _ := listener.Accept()
+	_, _ = gone.Close(), gone.Close()
+	if _, _ = gone.Read(nil); listener.open.Load() != fewConnections || len(listener.turns) > 0 {
+		t.Errorf("%d connections are open, and %d turns are taken", listener.open.Load(), len(listener.turns))
+	}
+}
+
 func TestATurnEndsWithAReplyOrAWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		listener := turnListener{talkers{}, make(chan struct{}, 1)}
+		listener := crowded()
 		waitOf := func(replies bool) time.Duration {
 			started := time.Now()
 			connection, _ := listener.Accept()
@@ -37,7 +55,7 @@ func TestATurnEndsWithAReplyOrAWait(t *testing.T) {
 
 func TestALargeBodyQueuesOnlyForItsStart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		listener := turnListener{talkers{}, make(chan struct{}, 1)}
+		listener := crowded()
 		uploader, _ := listener.Accept()
 		other, _ := listener.Accept()
 		_, _ = uploader.Read(make([]byte, queuedBytes))

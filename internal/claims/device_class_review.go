@@ -60,8 +60,9 @@ func deviceQuestion(spec *reviewv1.DeviceClassReviewSpec) Question {
 	default:
 		q.Object, q.Complete = ForDeviceClasses(spec.ClassNames...), false
 		// No real claim has that many requests, so Kubernetes would only refuse their number.
-		q.PolicyOnly = q.PolicyOnly || len(spec.ClassNames) > resourcev1.DeviceRequestsMaxSize
-		q.Outlook = q.Outlook && len(spec.ClassNames) <= resourcev1.DeviceRequestsMaxSize
+		if len(spec.ClassNames) > resourcev1.DeviceRequestsMaxSize {
+			q.PolicyOnly, q.Outlook = true, false
+		}
 	}
 	if spec.OldClaim != nil {
 		q.Update, q.Old = true, spec.OldClaim
